@@ -1,0 +1,13 @@
+/* clock.h - deadlines, on the clock that never jumps. */
+#ifndef QD_BASE_CLOCK_H
+#define QD_BASE_CLOCK_H
+
+#include <stdint.h>
+
+/* The moment wait_ms from now; a negative wait never ends. */
+int64_t qd_deadline_after(int64_t wait_ms);
+
+/* What is left, rounded up: 0 once it has passed, QD_WAIT_FOREVER if it never does. */
+int64_t qd_deadline_left_ms(int64_t deadline);
+
+#endif
