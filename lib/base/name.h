@@ -1,0 +1,18 @@
+/* name.h - MQ's object names, and patterns over them. */
+#ifndef QD_BASE_NAME_H
+#define QD_BASE_NAME_H
+
+#include <stdbool.h>
+
+/* The rule, in words fit for an error message. */
+#define QD_NAME_RULE "a name is 1 to 48 letters, digits and . / _ %"
+
+bool qd_name_is_valid(const char *name);
+
+/* Whether the text holds a * or a ?. */
+bool qd_name_is_pattern(const char *text);
+
+/* In a pattern * stands for any run of characters and ? for one.  Case counts. */
+bool qd_name_matches(const char *pattern, const char *name);
+
+#endif
