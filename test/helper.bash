@@ -1,0 +1,111 @@
+# helper.bash - what every bats file shares; start a file with `load helper`.
+#
+# Each test runs in an empty directory with an empty QDECK_HOME, and finds the tools on its PATH.
+# A file with a setup or teardown of its own calls common_setup or common_teardown from it.
+# shellcheck shell=bash
+
+bats_require_minimum_version 1.5.0
+BATS_LIB_PATH=${BATS_LIB_PATH:+$BATS_LIB_PATH:}/usr/lib/bats:/usr/local/lib/bats:/usr/lib
+bats_load_library bats-support
+bats_load_library bats-assert
+
+ROOT=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)
+BUILD=$(realpath -m "${QDECK_BUILD:-$ROOT/build}")
+export ROOT BUILD TESTDATA=$ROOT/testdata
+
+common_setup() {
+	unset "${!QDECK_@}" XDG_DATA_HOME MAKEFLAGS MAKELEVEL
+	export PATH=$BUILD/bin:$PATH LC_ALL=C.UTF-8 TZ=UTC
+	export HOME=$BATS_TEST_TMPDIR/home QDECK_HOME=$BATS_TEST_TMPDIR/qdeck
+	mkdir "$HOME" "$QDECK_HOME" "$BATS_TEST_TMPDIR/work"
+	cd "$BATS_TEST_TMPDIR/work" || return
+	tracked_pids=()
+}
+
+common_teardown() {
+	local pid
+
+	for pid in "${tracked_pids[@]}"; do
+		kill_tree "$pid"
+		wait "$pid" 2>/dev/null || true
+	done
+	# bats would keep every test's queue managers until the last test has run.
+	cd / && rm -rf "$QDECK_HOME" "$BATS_TEST_TMPDIR/work"
+}
+
+setup() {
+	common_setup
+}
+
+teardown() {
+	common_teardown
+}
+
+# background COMMAND... - start a command that teardown ends if the test does not; $! is its id.
+# Unlike a plain `&`, it keeps the caller's standard input and does not ignore SIGINT.
+background() {
+	if [[ $(type -t "$1") == file ]]; then
+		set -- env --default-signal "$@"
+	fi
+	"$@" <&0 3>&- &
+	track $!
+}
+
+# track PID - have teardown end a process that the test started in another way.
+track() {
+	tracked_pids+=("$1")
+}
+
+# kill_tree PID - send SIGKILL to a process and to its descendants.
+kill_tree() {
+	local child children
+
+	kill -STOP "$1" 2>/dev/null || return 0
+	children=$(cat /proc/"$1"/task/*/children 2>/dev/null) || true
+	for child in $children; do
+		kill_tree "$child"
+	done
+	kill -KILL "$1" 2>/dev/null || true
+}
+
+# wait_until COMMAND... - repeat a command until it succeeds, for up to WAIT_SECONDS (30).
+wait_until() {
+	local deadline=$((SECONDS + ${WAIT_SECONDS:-30}))
+
+	until "$@"; do
+		if ((SECONDS >= deadline)); then
+			fail "gave up waiting until: $*"
+			return 1
+		fi
+		sleep 0.02
+	done
+}
+
+# has_ended PID - whether a process has exited, reaped or not.
+has_ended() {
+	! grep -sqE '^State:\s+[^Z[:space:]]' "/proc/$1/status"
+}
+
+# assert_exit STATUS PID - wait for a background process, and check how it ended.
+assert_exit() {
+	local actual=0
+
+	wait_until has_ended "$2" || return
+	wait "$2" || actual=$?
+	assert_equal "$actual" "$1"
+}
+
+# depth_is QUEUE COUNT - a condition for wait_until.
+depth_is() {
+	[[ $(qdepth --count "$1") == "$2" ]]
+}
+
+# assert_depth QUEUE COUNT
+assert_depth() {
+	assert_equal "$(qdepth --count "$1")" "$2"
+}
+
+# is_sanitized - whether the tools under test were built with the sanitizers.
+is_sanitized() {
+	[[ $BUILD == */sanitize ]]
+}
