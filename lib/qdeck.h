@@ -229,6 +229,7 @@ enum qd_open_flag {
 	QD_OPEN_INPUT_EXCLUSIVE = 1 << 3,
 	QD_OPEN_BROWSE = 1 << 4,
 	QD_OPEN_CREATE = 1 << 5, /* define a local queue with the defaults if there is none */
+	QD_OPEN_LOG = 1 << 6,    /* open a log that has no definition too; not for puts or gets */
 };
 
 /* With no flags the handle serves only to inquire. */
@@ -434,6 +435,20 @@ int qd_tidy(struct qd_queue *queue, struct qd_error *error);
 
 /* The same, however little there is to gain; it also applies HISTORY and HISTSIZE. */
 int qd_compact(struct qd_queue *queue, struct qd_error *error);
+
+struct qd_findings {
+	uint64_t messages; /* now on the queue */
+	uint64_t bytes;    /* of log read */
+};
+
+/* Reads the queue's whole log, and fails with QD_RC_OBJECT_DAMAGED if it or the index is bad. */
+int qd_check(struct qd_queue *queue, struct qd_findings *findings, struct qd_error *error);
+
+/*
+ * Every queue that has a log, sorted: internal ones and ones without a definition too, which
+ * QD_OPEN_LOG opens.  A defined queue that has lost its log is only in qd_object_names.
+ */
+int qd_log_names(struct qd_connection *connection, struct qd_names *names, struct qd_error *error);
 
 #pragma GCC visibility pop
 
