@@ -1,0 +1,28 @@
+/* framing.h - the ways in which a stream of bytes holds messages, and their names after -f. */
+#ifndef QD_FORMAT_FRAMING_H
+#define QD_FORMAT_FRAMING_H
+
+#include "base/error.h"
+
+/* A record descriptor word: a big-endian 16-bit length that counts the word too, then zeros. */
+#define QD_RDW_BYTES 4
+
+enum qd_framing_kind {
+	QD_FRAMING_LINES,
+	QD_FRAMING_NUL,
+	QD_FRAMING_FIXED,
+	QD_FRAMING_RDW,
+	QD_FRAMING_RAW,
+	QD_FRAMING_JSONL,
+	QD_FRAMING_DUMP, /* for output only */
+};
+
+/* All zeros is the default, lines. */
+struct qd_framing {
+	enum qd_framing_kind kind;
+	size_t record_bytes; /* the N of fixed:N */
+};
+
+int qd_framing_parse(const char *text, struct qd_framing *framing, struct qd_error *error);
+
+#endif
