@@ -167,7 +167,8 @@ lint: | $(AFTER_DEPS)
 	@$(MAKE) $(PARALLEL) --keep-going WERROR=1 lint-checks
 
 lint-checks: $(call stamps,tidy,$(filter %.c,$(FILES))) $(call stamps,layout,$(C_FILES)) \
-	$(call stamps,shell,$(SHELL_FILES)) $(call stamps,manual,$(filter $(MANUALS),$(FILES)))
+	$(call stamps,shell,$(SHELL_FILES)) $(call stamps,manual,$(filter $(MANUALS),$(FILES))) \
+	$(call stamps,passed,$(filter test/lint/%.bats,$(FILES)))
 	@echo 'lint: clean'
 
 build/lint/%.o: % Makefile test/lint/symbols
@@ -187,6 +188,10 @@ build/lint/%.shell: % .shellcheckrc $(wildcard test/*.bash)
 # The base level would look for each cross-referenced page among those installed.
 build/lint/%.manual: %
 	$(call STEP,MANDOC,$<) mandoc -Tlint -Wwarning $< && touch $@
+
+# The checks have tests of their own.  They run here so that `make test` needs no lint tools.
+build/lint/%.passed: % Makefile .clang-tidy .clang-format .shellcheckrc $(wildcard test/lint/*)
+	$(call STEP,BATS,$<) bats --tap $< >$@ || { cat $@; false; }
 
 format: | $(AFTER_DEPS)
 	$(CLANG_FORMAT) -i $(C_FILES)

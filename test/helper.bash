@@ -109,3 +109,13 @@ assert_depth() {
 is_sanitized() {
 	[[ $BUILD == */sanitize ]]
 }
+
+# tool_names - one a line.
+tool_names() {
+	basename -a -s .c "$ROOT"/bin/*.c
+}
+
+# make_in_root ARGUMENT... - run the project's make, apart from any that is running the tests.
+make_in_root() {
+	env -u MAKEFLAGS -u MAKELEVEL -u DESTDIR make --silent -C "$ROOT" "$@"
+}
