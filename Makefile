@@ -166,7 +166,7 @@ stamps = $(patsubst %,build/lint/%.$(1),$(2))
 lint: | $(AFTER_DEPS)
 	@$(MAKE) $(PARALLEL) --keep-going WERROR=1 lint-checks
 
-lint-checks: $(call stamps,tidy,$(filter %.c,$(FILES))) $(call stamps,layout,$(C_FILES)) \
+lint-checks: $(FILES) $(call stamps,tidy,$(filter %.c,$(FILES))) $(call stamps,layout,$(C_FILES)) \
 	$(call stamps,shell,$(SHELL_FILES)) $(call stamps,manual,$(filter $(MANUALS),$(FILES))) \
 	$(call stamps,passed,$(filter test/lint/%.bats,$(FILES)))
 	@echo 'lint: clean'

@@ -86,3 +86,7 @@ refuses() {
 	printf '.Dd May 1, 2026\n.Dt F 1\n.Os\n.Sh NAME\n.Nm f\n.Nd f\n.Bl -tag\n' >man/f.1
 	refuses man/f.1 'missing end of block'
 }
+
+@test "a mistyped file is not called clean" {
+	refuses man/missing.1 man/missing.1
+}
