@@ -1,0 +1,317 @@
+/*
+ * catalog_change.c - define, alter, delete and clear objects, each in one unit of work.
+ *
+ * C1  A defined queue has a log: the log is made before the definition commits, and both go in
+ *     one unit.  A log that a crash leaves with no definition is empty, and is used again.
+ * C2  A change holds a lock on its object's name, so a deletion never falls between those steps.
+ * C3  A unit names the version that it replaces, and raises the generation.
+ */
+#include "qmgr/catalog_private.h"
+
+#include "base/os.h"
+
+#include <inttypes.h>
+
+/* Under C2 only a commit left pending by a dead process conflicts, so a few tries are plenty. */
+#define ATTEMPTS_MAX 8
+
+struct change {
+	struct qd_catalog *catalog;
+	const struct qd_object_change *request;
+	struct qd_entry entry;
+	struct qd_unit *unit;
+	struct qd_store_queue *log; /* of the object, if the change had to open it */
+};
+
+static int make_log(struct qd_store *store, const char *name, struct qd_error *error)
+{
+	struct qd_store_queue *log;
+	int rc = qd_store_queue_open(store, name, true, &log, error);
+
+	if (rc == 0)
+		qd_store_queue_close(log);
+	return rc;
+}
+
+/* Every change of a definition passes here (C3).  A NULL message removes it. */
+static int stage_replacement(struct change *change, const struct qd_entry *entry,
+                             const struct qd_stored *message, struct qd_error *error)
+{
+	qd_unit_raise_generation(change->unit);
+	return qd_unit_replace(change->unit, change->catalog->queue, qd_buffer_bytes(&entry->key),
+	                       entry->version, message, error);
+}
+
+static int stage_entry(struct change *change, struct qd_entry *entry, struct qd_error *error)
+{
+	int64_t now_ms = qd_os_wall_ns() / QD_NS_PER_MS;
+	struct qd_stored message = { .envelope.persistent = true };
+
+	if (entry->version == 0)
+		qd_entry_set_number(entry, QD_ENTRY_CREATED, now_ms);
+	qd_entry_set_number(entry, QD_ENTRY_ALTERED, now_ms);
+	if (entry->body.failed)
+		return qd_fail_memory(error);
+	if (entry->version == 0 && entry->class->holds_messages) {
+		int rc = make_log(change->catalog->store, entry->name, error); /* C1 */
+
+		if (rc != 0)
+			return rc;
+	}
+	message.fields[QD_FIELD_NAME] = qd_buffer_bytes(&entry->key);
+	message.body = qd_buffer_bytes(&entry->body);
+	return stage_replacement(change, entry, &message, error);
+}
+
+static int stage_settings(struct change *change, struct qd_error *error)
+{
+	const struct qd_object_change *request = change->request;
+	int rc = qd_entry_apply(&change->entry, request->settings, request->setting_count, error);
+
+	return rc != 0 ? rc : stage_entry(change, &change->entry, error);
+}
+
+/* Gives the entry the attributes of the object that it is to be like. */
+static int copy_model(struct change *change, struct qd_error *error)
+{
+	struct qd_entry *entry = &change->entry;
+	const char *like = change->request->like;
+	int64_t created_ms = qd_entry_number(entry, QD_ENTRY_CREATED);
+	struct qd_entry model;
+	int rc = qd_catalog_read(change->catalog, entry->class->type,
+	                         like ? like : entry->class->default_object, &model, error);
+
+	if (rc == 0)
+		rc = qd_entry_load(entry, qd_buffer_bytes(&model.body), error);
+	else if (like)
+		qd_error_prefix(error, "LIKE: ");
+	qd_entry_set_number(entry, QD_ENTRY_CREATED, created_ms);
+	qd_entry_free(&model);
+	return rc;
+}
+
+static int stage_define(struct change *change, struct qd_error *error)
+{
+	struct qd_entry *entry = &change->entry;
+	int rc = qd_catalog_lookup(change->catalog, entry, error);
+
+	if (rc != 0)
+		return rc;
+	if (entry->version != 0 && !(change->request->flags & QD_CHANGE_REPLACE))
+		return qd_fail(error, QD_RC_OBJECT_ALREADY_EXISTS,
+		               "the %s %s already exists; use ALTER, or add REPLACE",
+		               entry->class->noun, entry->name);
+	rc = copy_model(change, error);
+	return rc != 0 ? rc : stage_settings(change, error);
+}
+
+static int stage_alter(struct change *change, struct qd_error *error)
+{
+	int rc = qd_catalog_require(change->catalog, &change->entry, error);
+
+	return rc != 0 ? rc : stage_settings(change, error);
+}
+
+/* Opens the object's log, which must have no users, and reads its status. */
+static int open_idle_log(struct change *change, bool create, struct qd_store_status *status,
+                         struct qd_error *error)
+{
+	const char *name = change->entry.name;
+	int rc = qd_store_queue_open(change->catalog->store, name, create, &change->log, error);
+
+	if (rc == 0)
+		rc = qd_store_status(change->log, status, error);
+	if (rc != 0)
+		return rc;
+
+	uint64_t inputs = status->roles[QD_ROLE_INPUT] + status->roles[QD_ROLE_EXCLUSIVE_INPUT];
+	uint64_t outputs = status->roles[QD_ROLE_OUTPUT];
+
+	if (inputs + outputs > 0)
+		return qd_fail(error, QD_RC_OBJECT_IN_USE,
+		               "%s is open (IPPROCS %" PRIu64 ", OPPROCS %" PRIu64
+		               "); stop its users first",
+		               name, inputs, outputs);
+	return 0;
+}
+
+/* The commit checks again what is checked here; asking first gives the better message. */
+static int stage_drop(struct change *change, struct qd_error *error)
+{
+	bool purge = change->request->flags & QD_CHANGE_PURGE;
+	struct qd_store_status status;
+
+	/* A log that has been lost is made again, or its definition could never be deleted. */
+	int rc = open_idle_log(change, true, &status, error);
+
+	if (rc != 0)
+		return rc;
+	if (!purge && status.depth > status.expired)
+		return qd_fail(error, QD_RC_Q_NOT_EMPTY,
+		               "%s is not empty (CURDEPTH %" PRIu64
+		               "); add PURGE to discard its messages",
+		               change->entry.name, status.depth - status.expired);
+	return qd_unit_drop(change->unit, change->log, purge ? QD_DROP_PURGE : 0, error);
+}
+
+static int stage_delete(struct change *change, struct qd_error *error)
+{
+	struct qd_entry *entry = &change->entry;
+	int rc = qd_catalog_require(change->catalog, entry, error);
+
+	if (rc == 0 && strcmp(entry->name, entry->class->default_object) == 0)
+		return qd_fail(error, QD_RC_OBJECT_IN_USE,
+		               "%s gives every new %s its attributes, so it cannot be deleted",
+		               entry->name, entry->class->noun);
+	if (rc == 0 && entry->class->holds_messages)
+		rc = stage_drop(change, error);
+	return rc != 0 ? rc : stage_replacement(change, entry, NULL, error);
+}
+
+static int stage_clear(struct change *change, struct qd_error *error)
+{
+	struct qd_store_status status;
+	int rc = qd_catalog_require(change->catalog, &change->entry, error);
+
+	if (rc == 0)
+		rc = open_idle_log(change, false, &status, error);
+	return rc != 0 ? rc : qd_unit_clear(change->unit, change->log, error);
+}
+
+static int stage_initial_object(struct change *change, const struct qd_initial_object *object,
+                                struct qd_error *error)
+{
+	struct qd_entry entry;
+	int rc = qd_entry_init(&entry, object->type, object->name, error);
+
+	if (rc == 0)
+		rc = qd_catalog_lookup(change->catalog, &entry, error);
+	if (rc == 0 && entry.version == 0) {
+		for (size_t i = 0; i < QD_COUNT_OF(object->settings); i++)
+			if (object->settings[i].keyword)
+				qd_entry_set(&entry, object->settings[i].keyword,
+				             object->settings[i].value);
+		rc = stage_entry(change, &entry, error);
+	}
+	qd_entry_free(&entry);
+	return rc;
+}
+
+/* Of several that open a new catalog at once, all but the first find nothing left to do. */
+static int stage_supply(struct change *change, struct qd_error *error)
+{
+	size_t count;
+	const struct qd_initial_object *objects = qd_initial_objects(&count);
+	int rc = qd_catalog_lookup(change->catalog, &change->entry, error);
+	size_t supplied = (size_t)qd_entry_number(&change->entry, QD_ENTRY_SUPPLIED);
+
+	if (rc != 0 || supplied >= count)
+		return rc;
+	for (size_t i = supplied; i < count && rc == 0; i++)
+		rc = stage_initial_object(change, &objects[i], error);
+	qd_entry_set_number(&change->entry, QD_ENTRY_SUPPLIED, (int64_t)count);
+	return rc != 0 ? rc : stage_entry(change, &change->entry, error);
+}
+
+static int stage(struct change *change, enum qd_catalog_action action, struct qd_error *error)
+{
+	switch (action) {
+	case QD_CATALOG_DEFINE:
+		return stage_define(change, error);
+	case QD_CATALOG_ALTER:
+		return stage_alter(change, error);
+	case QD_CATALOG_DELETE:
+		return stage_delete(change, error);
+	case QD_CATALOG_CLEAR:
+		return stage_clear(change, error);
+	default:
+		return stage_supply(change, error);
+	}
+}
+
+/* The change is durable by now, so a failure here only leaves the chore to whoever is next. */
+static void give_back_space(struct change *change, enum qd_catalog_action action)
+{
+	struct qd_queue_definition cleared;
+	struct qd_error ignored;
+
+	if (action == QD_CATALOG_CLEAR &&
+	    qd_catalog_queue(change->catalog, change->entry.name, &cleared, &ignored) == 0)
+		(void)qd_store_rotate(change->log, &cleared.history, false, &ignored);
+	if (qd_store_chores(change->catalog->queue) & QD_CHORE_ROTATE) {
+		const struct qd_history_policy none = { .kind = QD_HISTORY_NONE };
+
+		(void)qd_store_rotate(change->catalog->queue, &none, false, &ignored);
+	}
+}
+
+static int check_allowed(const struct qd_entry *entry, enum qd_catalog_action action,
+                         struct qd_error *error)
+{
+	const struct qd_object_class *class = entry->class;
+
+	if (strncmp(entry->name, QD_INTERNAL_PREFIX, strlen(QD_INTERNAL_PREFIX)) == 0)
+		return qd_fail(error, QD_RC_OBJECT_NAME_ERROR,
+		               "%s is reserved; names that start with %s are qdeck's own",
+		               entry->name, QD_INTERNAL_PREFIX);
+	if (!class->default_object && (action == QD_CATALOG_DEFINE || action == QD_CATALOG_DELETE))
+		return qd_fail(error, QD_RC_OBJECT_TYPE_ERROR, "a %s can only be altered",
+		               class->noun);
+	if (!class->holds_messages && action == QD_CATALOG_CLEAR)
+		return qd_fail(error, QD_RC_OBJECT_TYPE_ERROR, "a %s holds no messages to clear",
+		               class->noun);
+	return 0;
+}
+
+static int commit_locked(struct change *change, enum qd_catalog_action action,
+                         struct qd_error *error)
+{
+	struct qd_store *store = change->catalog->store;
+	struct qd_buffer lock = { 0 };
+
+	qd_buffer_printf(&lock, QD_CATALOG_QUEUE " %s", qd_buffer_text(&change->entry.key));
+
+	const char *lock_name = qd_buffer_text(&lock);
+	int rc = lock.failed ? qd_fail_memory(error)
+	                     : qd_store_lock(store, lock_name, qd_store_patience_ms(store), error);
+
+	if (rc == 0) {
+		rc = stage(change, action, error);
+		if (rc == 0)
+			rc = qd_unit_commit(change->unit, error);
+		qd_store_unlock(store, lock_name);
+	}
+	qd_buffer_free(&lock);
+	return rc;
+}
+
+static int attempt_change(struct qd_catalog *catalog, enum qd_catalog_action action,
+                          const struct qd_object_change *request, struct qd_error *error)
+{
+	struct change change = { .catalog = catalog, .request = request };
+	int rc = qd_entry_init(&change.entry, request->type, request->name, error);
+
+	if (rc == 0)
+		rc = check_allowed(&change.entry, action, error);
+	if (rc == 0)
+		rc = qd_unit_new(catalog->store, &change.unit, error);
+	if (rc == 0)
+		rc = commit_locked(&change, action, error);
+	qd_unit_free(change.unit);
+	if (rc == 0)
+		give_back_space(&change, action);
+	if (change.log)
+		qd_store_queue_close(change.log);
+	qd_entry_free(&change.entry);
+	return rc;
+}
+
+int qd_catalog_change(struct qd_catalog *catalog, enum qd_catalog_action action,
+                      const struct qd_object_change *request, struct qd_error *error)
+{
+	int rc = QD_RC_CONFLICT;
+
+	for (int attempt = 0; attempt < ATTEMPTS_MAX && rc == QD_RC_CONFLICT; attempt++)
+		rc = attempt_change(catalog, action, request, error);
+	return rc;
+}

@@ -1,0 +1,50 @@
+/*
+ * catalog_entry.h - one definition, in the form in which it is stored.
+ *
+ * The body is a format byte and then pairs of keyword and value, each ended by a NUL.  It holds
+ * only what differs from the table's initial values.  A keyword that the table lacks is kept.
+ */
+#ifndef QD_QMGR_CATALOG_ENTRY_H
+#define QD_QMGR_CATALOG_ENTRY_H
+
+#include "base/buffer.h"
+#include "qmgr/attribute.h"
+
+/* Keywords that are stored but are not attributes. */
+#define QD_ENTRY_TYPE "TYPE"
+#define QD_ENTRY_CREATED "CREATED"   /* milliseconds since the epoch */
+#define QD_ENTRY_ALTERED "ALTERED"   /* the same */
+#define QD_ENTRY_SUPPLIED "SUPPLIED" /* how many initial objects the queue manager has had */
+
+struct qd_entry {
+	const struct qd_object_class *class;
+	const char *name; /* the caller's; "" for the queue manager */
+	struct qd_buffer key;
+	struct qd_buffer body;
+	uint64_t version; /* 0: it is not in the catalog */
+};
+
+/* Checks the name, and gives every attribute its initial value.  Free it even after a failure. */
+int qd_entry_init(struct qd_entry *entry, enum qd_object_type type, const char *name,
+                  struct qd_error *error);
+void qd_entry_free(struct qd_entry *entry);
+
+/* Checks a stored body and takes a copy.  QD_RC_OBJECT_TYPE_ERROR: another type has the name. */
+int qd_entry_load(struct qd_entry *entry, struct qd_bytes body, struct qd_error *error);
+
+/* The stored value, else the initial one, else "".  It is valid until the entry changes. */
+const char *qd_entry_text(const struct qd_entry *entry, const char *keyword);
+
+/* 0 for a word, such as NOLIMIT. */
+int64_t qd_entry_number(const struct qd_entry *entry, const char *keyword);
+bool qd_entry_is(const struct qd_entry *entry, const char *keyword, const char *word);
+
+/* The value must be spelled already, and lie outside the entry.  Check body.failed afterwards. */
+void qd_entry_set(struct qd_entry *entry, const char *keyword, const char *value);
+void qd_entry_set_number(struct qd_entry *entry, const char *keyword, int64_t number);
+
+/* Checks each setting, sets it, and checks that the attributes go together. */
+int qd_entry_apply(struct qd_entry *entry, const struct qd_setting *settings, size_t count,
+                   struct qd_error *error);
+
+#endif

@@ -1,0 +1,231 @@
+/* object.c - the public functions on objects: change one, read one, list their names. */
+#include "qmgr/catalog_private.h"
+
+#include "base/name.h"
+#include "base/os.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <time.h>
+
+#define STAMP_BYTES 32
+
+int qd_object_define(struct qd_connection *connection, const struct qd_object_change *change,
+                     struct qd_error *error)
+{
+	return qd_catalog_change(qd_connection_catalog(connection), QD_CATALOG_DEFINE, change,
+	                         error);
+}
+
+int qd_object_alter(struct qd_connection *connection, const struct qd_object_change *change,
+                    struct qd_error *error)
+{
+	return qd_catalog_change(qd_connection_catalog(connection), QD_CATALOG_ALTER, change,
+	                         error);
+}
+
+int qd_object_delete(struct qd_connection *connection, const struct qd_object_change *change,
+                     struct qd_error *error)
+{
+	return qd_catalog_change(qd_connection_catalog(connection), QD_CATALOG_DELETE, change,
+	                         error);
+}
+
+int qd_object_clear(struct qd_connection *connection, const struct qd_object_change *change,
+                    struct qd_error *error)
+{
+	return qd_catalog_change(qd_connection_catalog(connection), QD_CATALOG_CLEAR, change,
+	                         error);
+}
+
+/* Shows a stored moment as MQ does, in local time. */
+static void derive_stamp(struct qd_entry *entry, const char *moment_keyword,
+                         const char *date_keyword, const char *time_keyword)
+{
+	time_t seconds = (time_t)(qd_entry_number(entry, moment_keyword) / QD_MS_PER_SECOND);
+	char text[STAMP_BYTES];
+	struct tm local;
+
+	if (!localtime_r(&seconds, &local))
+		return;
+	if (strftime(text, sizeof(text), "%Y-%m-%d", &local) > 0)
+		qd_entry_set(entry, date_keyword, text);
+	if (strftime(text, sizeof(text), "%H.%M.%S", &local) > 0)
+		qd_entry_set(entry, time_keyword, text);
+}
+
+static void derive_identity(struct qd_entry *entry, const struct qd_store *store)
+{
+	char id[QD_NAME_MAX + STAMP_BYTES];
+
+	(void)snprintf(id, sizeof(id), "%s_%016" PRIx64, qd_store_name(store), qd_store_id(store));
+	qd_entry_set(entry, "QMNAME", qd_store_name(store));
+	qd_entry_set(entry, "QMID", id);
+}
+
+static int derive_status(struct qd_entry *entry, struct qd_store *store, struct qd_error *error)
+{
+	struct qd_store_queue *log;
+	struct qd_store_status status;
+	int rc = qd_store_queue_open(store, entry->name, false, &log, error);
+
+	if (rc != 0)
+		return rc;
+	rc = qd_store_status(log, &status, error);
+	qd_store_queue_close(log);
+	if (rc != 0)
+		return rc;
+
+	uint64_t inputs = status.roles[QD_ROLE_INPUT] + status.roles[QD_ROLE_EXCLUSIVE_INPUT];
+
+	qd_entry_set_number(entry, "CURDEPTH", (int64_t)(status.depth - status.expired));
+	qd_entry_set_number(entry, "UNCOM", (int64_t)(status.uncommitted_puts + status.claimed));
+	qd_entry_set_number(entry, "IPPROCS", (int64_t)inputs);
+	qd_entry_set_number(entry, "OPPROCS", (int64_t)status.roles[QD_ROLE_OUTPUT]);
+	return 0;
+}
+
+static char *copy_text(const char *text)
+{
+	size_t bytes = strlen(text) + 1;
+	char *copy = qd_os_allocate(bytes);
+
+	return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+static int copy_values(const struct qd_entry *entry, unsigned flags, struct qd_object *object,
+                       struct qd_error *error)
+{
+	const struct qd_object_class *class = entry->class;
+
+	object->values = qd_os_allocate(class->attribute_count * sizeof(*object->values));
+	if (!object->values || entry->body.failed)
+		return qd_fail_memory(error);
+	for (size_t i = 0; i < class->attribute_count; i++) {
+		const struct qd_attribute *attribute = &class->attributes[i];
+
+		if ((attribute->traits & QD_TRAIT_STATUS) && !(flags & QD_READ_STATUS))
+			continue;
+
+		char *text = copy_text(qd_entry_text(entry, attribute->keyword));
+
+		if (!text)
+			return qd_fail_memory(error);
+		object->values[object->count++] = (struct qd_value){ attribute, text };
+	}
+	return 0;
+}
+
+int qd_object_read(struct qd_connection *connection, enum qd_object_type type, const char *name,
+                   unsigned flags, struct qd_object *object, struct qd_error *error)
+{
+	struct qd_catalog *catalog = qd_connection_catalog(connection);
+	struct qd_entry entry;
+	int rc = qd_catalog_read(catalog, type, name, &entry, error);
+
+	*object = (struct qd_object){ 0 };
+	if (rc == 0 && entry.class->holds_messages && (flags & QD_READ_STATUS))
+		rc = derive_status(&entry, catalog->store, error);
+	if (rc == 0) {
+		derive_stamp(&entry, QD_ENTRY_CREATED, "CRDATE", "CRTIME");
+		derive_stamp(&entry, QD_ENTRY_ALTERED, "ALTDATE", "ALTTIME");
+		if (type == QD_OBJECT_QMGR)
+			derive_identity(&entry, catalog->store);
+		rc = copy_values(&entry, flags, object, error);
+	}
+	if (rc != 0)
+		qd_object_free(object);
+	qd_entry_free(&entry);
+	return rc;
+}
+
+const char *qd_object_value(const struct qd_object *object, const char *keyword)
+{
+	for (size_t i = 0; i < object->count; i++)
+		if (strcasecmp(object->values[i].attribute->keyword, keyword) == 0)
+			return object->values[i].text;
+	return NULL;
+}
+
+void qd_object_free(struct qd_object *object)
+{
+	for (size_t i = 0; i < object->count; i++)
+		qd_os_free(object->values[i].text);
+	qd_os_free(object->values);
+	*object = (struct qd_object){ 0 };
+}
+
+struct listing {
+	const char *pattern;
+	struct qd_buffer names; /* of char * */
+};
+
+static void list_name(void *context, const char *name)
+{
+	struct listing *listing = context;
+
+	if (!qd_name_matches(listing->pattern, name))
+		return;
+
+	char *copy = copy_text(name);
+
+	if (copy)
+		qd_buffer_add(&listing->names, (const void *)&copy, sizeof(copy));
+	if (!copy || listing->names.failed) {
+		listing->names.failed = true;
+		qd_os_free(copy);
+	}
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void sort_without_repeats(struct qd_names *names)
+{
+	size_t kept = 0;
+
+	if (names->count > 1)
+		qsort((void *)names->names, names->count, sizeof(*names->names), compare_names);
+	for (size_t i = 0; i < names->count; i++) {
+		if (kept > 0 && strcmp(names->names[i], names->names[kept - 1]) == 0)
+			qd_os_free(names->names[i]);
+		else
+			names->names[kept++] = names->names[i];
+	}
+	names->count = kept;
+}
+
+int qd_object_names(struct qd_connection *connection, enum qd_object_type type, const char *pattern,
+                    struct qd_names *names, struct qd_error *error)
+{
+	struct qd_catalog *catalog = qd_connection_catalog(connection);
+	struct listing listing = { .pattern = pattern ? pattern : "*" };
+	const struct qd_object_class *class = NULL;
+	int rc = qd_class_find(type, &class, error);
+
+	if (rc == 0 && type == QD_OBJECT_QMGR)
+		list_name(&listing, qd_store_name(catalog->store));
+	else if (rc == 0)
+		rc = qd_catalog_each(catalog, class, list_name, &listing, error);
+	if (rc == 0 && listing.names.failed)
+		rc = qd_fail_memory(error);
+	names->names = QD_ITEMS(&listing.names, char *);
+	names->count = QD_ITEM_COUNT(&listing.names, char *);
+	if (rc == 0)
+		sort_without_repeats(names);
+	else
+		qd_names_free(names);
+	return rc;
+}
+
+void qd_names_free(struct qd_names *names)
+{
+	for (size_t i = 0; i < names->count; i++)
+		qd_os_free(names->names[i]);
+	qd_os_free((void *)names->names);
+	*names = (struct qd_names){ 0 };
+}
