@@ -45,8 +45,8 @@ const char *qd_object_default_name(enum qd_object_type type)
 	return qd_class_find(type, &class, &error) == 0 ? class->default_object : NULL;
 }
 
-static int fail_unknown_keyword(const struct qd_object_class *class, const char *keyword,
-                                struct qd_error *error)
+static void explain_unknown_keyword(const struct qd_object_class *class, const char *keyword,
+                                    struct qd_error *error)
 {
 	struct qd_spelling spelling = qd_spelling_of(keyword);
 
@@ -63,7 +63,6 @@ static int fail_unknown_keyword(const struct qd_object_class *class, const char 
 	qd_error_set(error, QD_RC_SELECTOR_ERROR, "a %s has no attribute %.64s", class->noun,
 	             keyword);
 	qd_spelling_suggest(&spelling, error);
-	return QD_RC_SELECTOR_ERROR;
 }
 
 int qd_attribute_find(enum qd_object_type type, const char *keyword,
@@ -81,7 +80,8 @@ int qd_attribute_find(enum qd_object_type type, const char *keyword,
 		*attribute = qd_class_attribute(class, keyword + NEGATION_LENGTH);
 	if (*attribute && (*attribute)->kind == QD_KIND_FLAG)
 		return 0;
-	return fail_unknown_keyword(class, keyword, error);
+	explain_unknown_keyword(class, keyword, error);
+	return QD_RC_SELECTOR_ERROR;
 }
 
 /* Steps past one of a row's words and returns its length, which is 0 at the end. */
