@@ -1,8 +1,6 @@
 /* name.c - MQ's object names, and patterns over them. */
 #include "base/name.h"
 
-#include "qdeck.h"
-
 #include <string.h>
 
 static bool is_name_character(char c)
@@ -18,6 +16,14 @@ bool qd_name_is_valid(const char *name)
 	while (is_name_character(name[length]))
 		length++;
 	return name[length] == '\0' && length > 0 && length <= QD_NAME_MAX;
+}
+
+void qd_name_copy(char name[QD_NAME_MAX + 1], const char *text)
+{
+	size_t length = strnlen(text, QD_NAME_MAX);
+
+	memmove(name, text, length);
+	name[length] = '\0';
 }
 
 bool qd_name_is_pattern(const char *text)

@@ -2,12 +2,15 @@
 #ifndef QD_BASE_NAME_H
 #define QD_BASE_NAME_H
 
-#include <stdbool.h>
+#include "qdeck.h"
 
 /* The rule, in words fit for an error message. */
 #define QD_NAME_RULE "a name is 1 to 48 letters, digits and . / _ %"
 
 bool qd_name_is_valid(const char *name);
+
+/* Cuts the text to fit, if it is too long. */
+void qd_name_copy(char name[QD_NAME_MAX + 1], const char *text);
 
 /* Whether the text holds a * or a ?. */
 bool qd_name_is_pattern(const char *text);

@@ -5,11 +5,10 @@
  */
 #include "qmgr/catalog_private.h"
 
+#include "base/name.h"
 #include "base/os.h"
 #include "base/spelling.h"
 #include "format/duration.h"
-
-#include <stdio.h>
 
 #define SCAN_BATCH_COUNT 1024
 
@@ -182,11 +181,6 @@ int qd_catalog_each(struct qd_catalog *catalog, const struct qd_object_class *cl
 	return rc;
 }
 
-static void copy_name(char name[QD_NAME_MAX + 1], const char *text)
-{
-	(void)snprintf(name, QD_NAME_MAX + 1, "%s", text);
-}
-
 int qd_catalog_qmgr(struct qd_catalog *catalog, struct qd_qmgr_definition *definition,
                     struct qd_error *error)
 {
@@ -198,7 +192,7 @@ int qd_catalog_qmgr(struct qd_catalog *catalog, struct qd_qmgr_definition *defin
 			.max_body_bytes = (uint32_t)qd_entry_number(&entry, "MAXMSGL"),
 			.ccsid = (uint32_t)qd_entry_number(&entry, "CCSID"),
 		};
-		copy_name(definition->dead_letter_queue, qd_entry_text(&entry, "DEADQ"));
+		qd_name_copy(definition->dead_letter_queue, qd_entry_text(&entry, "DEADQ"));
 	}
 	qd_entry_free(&entry);
 	return rc;
@@ -245,8 +239,8 @@ int qd_catalog_queue(struct qd_catalog *catalog, const char *name,
 		};
 
 		/* The name may lie in the definition that is being refreshed. */
-		copy_name(found.name, name);
-		copy_name(found.backout_queue, qd_entry_text(&entry, "BOQNAME"));
+		qd_name_copy(found.name, name);
+		qd_name_copy(found.backout_queue, qd_entry_text(&entry, "BOQNAME"));
 		*definition = found;
 	}
 	qd_entry_free(&entry);

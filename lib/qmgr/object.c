@@ -199,6 +199,21 @@ static void sort_without_repeats(struct qd_names *names)
 	names->count = kept;
 }
 
+/* Hands over the names, unless rc or a lack of memory says that some are missing. */
+static int end_listing(struct listing *listing, int rc, struct qd_names *names,
+                       struct qd_error *error)
+{
+	if (rc == 0 && listing->names.failed)
+		rc = qd_fail_memory(error);
+	names->names = QD_ITEMS(&listing->names, char *);
+	names->count = QD_ITEM_COUNT(&listing->names, char *);
+	if (rc == 0)
+		sort_without_repeats(names);
+	else
+		qd_names_free(names);
+	return rc;
+}
+
 int qd_object_names(struct qd_connection *connection, enum qd_object_type type, const char *pattern,
                     struct qd_names *names, struct qd_error *error)
 {
@@ -211,15 +226,23 @@ int qd_object_names(struct qd_connection *connection, enum qd_object_type type, 
 		list_name(&listing, qd_store_name(catalog->store));
 	else if (rc == 0)
 		rc = qd_catalog_each(catalog, class, list_name, &listing, error);
-	if (rc == 0 && listing.names.failed)
-		rc = qd_fail_memory(error);
-	names->names = QD_ITEMS(&listing.names, char *);
-	names->count = QD_ITEM_COUNT(&listing.names, char *);
-	if (rc == 0)
-		sort_without_repeats(names);
-	else
-		qd_names_free(names);
-	return rc;
+	return end_listing(&listing, rc, names, error);
+}
+
+static int list_log(void *listing, const char *name, struct qd_error *error)
+{
+	(void)error;
+	list_name(listing, name);
+	return 0;
+}
+
+int qd_log_names(struct qd_connection *connection, struct qd_names *names, struct qd_error *error)
+{
+	struct qd_store *store = qd_connection_catalog(connection)->store;
+	struct listing listing = { .pattern = "*" };
+	int rc = qd_store_each_queue(store, list_log, &listing, error);
+
+	return end_listing(&listing, rc, names, error);
 }
 
 void qd_names_free(struct qd_names *names)

@@ -1,0 +1,368 @@
+/*
+ * put.c - the one path by which a message reaches a queue.
+ *
+ * P1  Every refusal comes before the first message enters the unit: admit checks and encodes the
+ *     whole batch and takes room for it, and only then does store_all run.
+ * P2  What the queue decides (priority, persistence, code page) is fixed at the put.
+ */
+#include "qmgr/put.h"
+
+#include "base/clock.h"
+#include "base/name.h"
+#include "base/os.h"
+#include "format/descriptor.h"
+#include "qmgr/message.h"
+#include "qmgr/queue.h"
+#include "qmgr/unit.h"
+#include "qmgr/upkeep.h"
+
+#include <inttypes.h>
+
+#define PUT_FLAGS ((unsigned)(QD_PUT_AUTOCOMMIT | QD_PUT_NEW_MSG_ID | QD_PUT_KEEP_CONTEXT))
+#define MS_PER_TENTH 100
+
+#define APPL_TYPE_UNIX 6   /* MQAT_UNIX */
+#define MSG_TYPE_REQUEST 1 /* MQMT_REQUEST */
+#define CODE_MAX 999999999 /* MQMT_APPL_LAST and MQFB_APPL_LAST */
+
+/* The MQRO_ bits for exception, expiry, COD, COA, NAN and PAN. */
+#define REPORT_REQUESTS 0x7e03f03
+
+/* Neighbours in a batch that point at one descriptor. */
+struct run {
+	size_t end; /* the index after its last message */
+	size_t descriptor_bytes;
+	size_t properties_bytes;
+	uint8_t priority;
+	bool persistent;
+};
+
+/* One attempt at a request. */
+struct attempt {
+	struct qd_queue *queue;
+	const struct qd_put_request *request;
+	struct qd_unit *unit;
+	int64_t now_ms;
+};
+
+void qd_writer_free(struct qd_writer *writer)
+{
+	qd_buffer_free(&writer->runs);
+	qd_buffer_free(&writer->encoded);
+}
+
+/* ---- Checking and encoding ---- */
+
+static int check_descriptor(const struct qd_descriptor *descriptor, struct qd_error *error)
+{
+	if (descriptor->priority < QD_PRIORITY_AS_QUEUE)
+		return qd_fail(error, QD_RC_PRIORITY_ERROR, "priority %d is not from 0 to %d",
+		               descriptor->priority, QD_PRIORITY_MAX);
+	if (descriptor->persistence < 0 || descriptor->persistence > QD_PERSISTENCE_AS_QUEUE)
+		return qd_fail(error, QD_RC_PERSISTENCE_ERROR, "persistence %d is not 0, 1 or 2",
+		               descriptor->persistence);
+	if (descriptor->msg_type < 1 || descriptor->msg_type > CODE_MAX)
+		return qd_fail(error, QD_RC_MSG_TYPE_ERROR, "message type %d is not from 1 to %d",
+		               descriptor->msg_type, CODE_MAX);
+	if (descriptor->feedback < 0 || descriptor->feedback > CODE_MAX)
+		return qd_fail(error, QD_RC_FEEDBACK_ERROR, "feedback %d is not from 0 to %d",
+		               descriptor->feedback, CODE_MAX);
+	if (descriptor->msg_seq_number < 1)
+		return qd_fail(error, QD_RC_MSG_SEQ_NUMBER_ERROR,
+		               "message sequence number %d is below 1", descriptor->msg_seq_number);
+	if (descriptor->offset < 0)
+		return qd_fail(error, QD_RC_OFFSET_ERROR, "segment offset %d is negative",
+		               descriptor->offset);
+	if (descriptor->reply_to[0] == '\0' &&
+	    (descriptor->msg_type == MSG_TYPE_REQUEST || (descriptor->report & REPORT_REQUESTS)))
+		return qd_fail(
+			error, QD_RC_MISSING_REPLY_TO_Q,
+			"a message that asks for a reply or a report needs a reply-to queue");
+	if (descriptor->topic && strlen(descriptor->topic) > QD_TOPIC_MAX)
+		return qd_fail(error, QD_RC_TOPIC_STRING_ERROR, "a topic is longer than %d bytes",
+		               QD_TOPIC_MAX);
+	return 0;
+}
+
+static void set_context(const struct attempt *attempt, struct qd_descriptor *descriptor)
+{
+	const struct qd_identity *identity = qd_connection_identity(attempt->queue->connection);
+
+	memcpy(descriptor->user, identity->user, sizeof(descriptor->user));
+	memset(descriptor->accounting_token, 0, sizeof(descriptor->accounting_token));
+	descriptor->appl_identity[0] = '\0';
+	descriptor->put_appl_type = APPL_TYPE_UNIX;
+	memcpy(descriptor->put_appl_name, identity->program, sizeof(descriptor->put_appl_name));
+	descriptor->put_time_ms = attempt->now_ms;
+	descriptor->appl_origin[0] = '\0';
+}
+
+/* P2 */
+static void resolve_defaults(const struct qd_queue *queue, struct qd_descriptor *descriptor)
+{
+	if (descriptor->priority == QD_PRIORITY_AS_QUEUE)
+		descriptor->priority = (int32_t)queue->definition.default_priority;
+	if (descriptor->persistence == QD_PERSISTENCE_AS_QUEUE)
+		descriptor->persistence = queue->definition.default_persistent;
+	if (descriptor->ccsid == 0)
+		descriptor->ccsid = (int32_t)queue->qmgr.ccsid;
+	if (descriptor->reply_to[0] != '\0' && descriptor->reply_to_qmgr[0] == '\0')
+		qd_name_copy(descriptor->reply_to_qmgr, qd_qmgr_name(queue->connection));
+}
+
+static int encode_run(const struct attempt *attempt, const struct qd_descriptor *given, size_t end,
+                      struct qd_error *error)
+{
+	const struct qd_queue_definition *definition = &attempt->queue->definition;
+	struct qd_writer *writer = &attempt->queue->writer;
+	size_t start = writer->encoded.length;
+	struct qd_descriptor descriptor;
+	struct run run = { .end = end };
+	int rc;
+
+	if (given)
+		descriptor = *given;
+	else
+		qd_descriptor_init(&descriptor);
+	rc = check_descriptor(&descriptor, error);
+	if (rc != 0)
+		return rc;
+	resolve_defaults(attempt->queue, &descriptor);
+	if (!(attempt->request->options.flags & QD_PUT_KEEP_CONTEXT))
+		set_context(attempt, &descriptor);
+
+	qd_descriptor_encode(&descriptor, &writer->encoded);
+	run.descriptor_bytes = writer->encoded.length - start;
+	rc = qd_properties_encode(&descriptor, &writer->encoded, error);
+	run.properties_bytes = writer->encoded.length - start - run.descriptor_bytes;
+	run.priority = definition->fifo ? (uint8_t)definition->default_priority
+	                                : (uint8_t)QD_MIN(descriptor.priority, QD_PRIORITY_MAX);
+	run.persistent = descriptor.persistence == QD_PERSISTENT || definition->keep_non_persistent;
+	qd_buffer_add(&writer->runs, &run, sizeof(run));
+	return rc;
+}
+
+static int check_message(const struct qd_queue *queue, const struct qd_message *message,
+                         struct qd_error *error)
+{
+	size_t length = message->body.length;
+
+	if (length > queue->definition.max_body_bytes)
+		return qd_fail(error, QD_RC_MSG_TOO_BIG_FOR_Q,
+		               "a message of %zu bytes is too long for %s (MAXMSGL %" PRIu32 ")",
+		               length, qd_queue_name(queue), queue->definition.max_body_bytes);
+	if (length > queue->qmgr.max_body_bytes)
+		return qd_fail(error, QD_RC_MSG_TOO_BIG_FOR_Q_MGR,
+		               "a message of %zu bytes is too long for queue manager %s "
+		               "(MAXMSGL %" PRIu32 ")",
+		               length, qd_qmgr_name(queue->connection), queue->qmgr.max_body_bytes);
+	if (length > 0 && !message->body.data)
+		return qd_fail(error, QD_RC_BUFFER_ERROR, "a message has a length but no body");
+	if (message->expires_ms < 0)
+		return qd_fail(error, QD_RC_EXPIRY_ERROR, "a message's expiry time is negative");
+	return 0;
+}
+
+static int encode_all(const struct attempt *attempt, struct qd_error *error)
+{
+	const struct qd_message *messages = attempt->request->messages;
+	struct qd_writer *writer = &attempt->queue->writer;
+	size_t count = attempt->request->count;
+
+	qd_buffer_clear(&writer->runs);
+	qd_buffer_clear(&writer->encoded);
+	for (size_t i = 0; i < count; i++) {
+		int rc = check_message(attempt->queue, &messages[i], error);
+
+		if (rc == 0 &&
+		    (i + 1 == count || messages[i + 1].descriptor != messages[i].descriptor))
+			rc = encode_run(attempt, messages[i].descriptor, i + 1, error);
+		if (rc != 0)
+			return rc;
+	}
+	return writer->runs.failed || writer->encoded.failed ? qd_fail_memory(error) : 0;
+}
+
+/* ---- Admitting ---- */
+
+static int seed_ids(struct qd_writer *writer, struct qd_error *error)
+{
+	if (writer->id_count == 0 &&
+	    qd_os_random(writer->id_prefix, sizeof(writer->id_prefix)) != 0)
+		return qd_fail_errno(error, QD_RC_RESOURCE_PROBLEM, "cannot make message ids");
+	return 0;
+}
+
+static int reserve(const struct attempt *attempt, struct qd_error *error)
+{
+	struct qd_queue *queue = attempt->queue;
+	uint32_t max_depth = queue->definition.max_depth;
+	size_t count = attempt->request->count;
+	int rc = qd_unit_reserve(attempt->unit, queue->log, count, max_depth, error);
+
+	if (rc == QD_RC_Q_FULL && qd_upkeep_make_room(queue))
+		rc = qd_unit_reserve(attempt->unit, queue->log, count, max_depth, error);
+	if (rc == QD_RC_Q_FULL)
+		return qd_fail(error, QD_RC_Q_FULL, "%s is full (MAXDEPTH %" PRIu32 ")",
+		               qd_queue_name(queue), max_depth);
+	return rc;
+}
+
+/* P1 */
+static int admit(struct attempt *attempt, struct qd_error *error)
+{
+	struct qd_queue *queue = attempt->queue;
+	int rc = qd_queue_refresh(queue, error);
+
+	if (rc != 0)
+		return rc;
+	if (!queue->definition.put_enabled)
+		return qd_fail(error, QD_RC_PUT_INHIBITED,
+		               "puts to %s are inhibited (PUT DISABLED)", qd_queue_name(queue));
+	if (attempt->request->count == 0)
+		return 0;
+	attempt->now_ms = qd_now_ms();
+	rc = encode_all(attempt, error);
+	if (rc == 0)
+		rc = seed_ids(&queue->writer, error);
+	return rc != 0 ? rc : reserve(attempt, error);
+}
+
+/* Room that this handle's own uncommitted puts take up never comes back while it waits. */
+static bool could_ever_fit(const struct attempt *attempt)
+{
+	const struct qd_queue *queue = attempt->queue;
+
+	return queue->work.puts + attempt->request->count <= queue->definition.max_depth;
+}
+
+static int admit_when_there_is_room(struct attempt *attempt, struct qd_error *error)
+{
+	int64_t wait_ms = attempt->request->options.wait_ms;
+	int64_t deadline = qd_deadline_after(wait_ms);
+
+	for (;;) {
+		int rc = admit(attempt, error);
+
+		if (rc != QD_RC_Q_FULL || wait_ms == 0)
+			return rc;
+		if (!could_ever_fit(attempt)) {
+			qd_error_append(error, ", and one unit of work cannot hold more than that");
+			return rc;
+		}
+		wait_ms = qd_deadline_left_ms(deadline);
+		if (wait_ms == 0)
+			return rc;
+		rc = qd_queue_wait(attempt->queue, QD_AWAIT_ROOM, wait_ms, error);
+		if (rc != 0)
+			return rc;
+	}
+}
+
+/* ---- Storing ---- */
+
+static void generate_id(struct qd_writer *writer, struct qd_id *id)
+{
+	uint64_t count = htobe64(++writer->id_count);
+
+	memcpy(id->bytes, writer->id_prefix, sizeof(writer->id_prefix));
+	memcpy(id->bytes + sizeof(writer->id_prefix), &count, sizeof(count));
+}
+
+/* stored has what the run shares. */
+static int store_run(const struct attempt *attempt, size_t start, size_t end,
+                     struct qd_stored *stored, struct qd_error *error)
+{
+	struct qd_queue *queue = attempt->queue;
+	bool new_ids = attempt->request->options.flags & QD_PUT_NEW_MSG_ID;
+	int64_t cap_tenths = queue->definition.expiry_cap_tenths;
+	int64_t latest_ms = attempt->now_ms + cap_tenths * MS_PER_TENTH;
+	int rc = 0;
+
+	for (size_t i = start; rc == 0 && i < end; i++) {
+		struct qd_message *message = &attempt->request->messages[i];
+		bool capped = cap_tenths > 0 &&
+		              (message->expires_ms == 0 || message->expires_ms > latest_ms);
+
+		if (new_ids || !qd_id_is_set(&message->msg_id))
+			generate_id(&queue->writer, &message->msg_id);
+		stored->id = message->msg_id;
+		stored->fields[QD_FIELD_CORREL_ID] = qd_id_key(&message->correl_id);
+		stored->fields[QD_FIELD_GROUP_ID] = qd_id_key(&message->group_id);
+		stored->envelope.not_before_ms = QD_MAX(message->not_before_ms, 0);
+		stored->envelope.expires_ms = capped ? latest_ms : message->expires_ms;
+		stored->body = message->body;
+		rc = qd_unit_put(attempt->unit, queue->log, stored, error);
+	}
+	return rc;
+}
+
+static int store_all(const struct attempt *attempt, struct qd_error *error)
+{
+	const struct qd_writer *writer = &attempt->queue->writer;
+	const struct run *run = QD_ITEMS(&writer->runs, struct run);
+	struct qd_scanner encoded = qd_scanner_of(writer->encoded.data, writer->encoded.length);
+	struct qd_stored stored = { 0 };
+	int rc = 0;
+
+	for (size_t start = 0; rc == 0 && start < attempt->request->count; start = run++->end) {
+		stored.fields[QD_FIELD_DESCRIPTOR] = qd_scan_bytes(&encoded, run->descriptor_bytes);
+		stored.fields[QD_FIELD_PROPERTIES] = qd_scan_bytes(&encoded, run->properties_bytes);
+		stored.envelope.priority = run->priority;
+		stored.envelope.persistent = run->persistent;
+		rc = store_run(attempt, start, run->end, &stored, error);
+	}
+	return rc;
+}
+
+int qd_put_into(struct qd_queue *queue, const struct qd_put_request *request,
+                struct qd_error *error)
+{
+	struct attempt attempt = { .queue = queue, .request = request };
+	int rc = qd_connection_unit(queue->connection, request->work, &attempt.unit, error);
+
+	if (rc == 0)
+		rc = admit_when_there_is_room(&attempt, error);
+	return rc != 0 ? rc : store_all(&attempt, error);
+}
+
+/* ---- The public calls ---- */
+
+static int check_put(const struct qd_queue *queue, const struct qd_put_options *options,
+                     struct qd_error *error)
+{
+	if (!(queue->flags & QD_OPEN_OUTPUT))
+		return qd_fail(error, QD_RC_NOT_OPEN_FOR_OUTPUT, "%s is not open for output",
+		               qd_queue_name(queue));
+	return qd_check_call(options->flags & ~PUT_FLAGS, options->wait_ms, error);
+}
+
+int qd_put_batch(struct qd_queue *queue, struct qd_message *messages, size_t count,
+                 const struct qd_put_options *options, struct qd_error *error)
+{
+	struct qd_put_request request = { .messages = messages, .count = count };
+	int rc;
+
+	if (options)
+		request.options = *options;
+	rc = check_put(queue, &request.options, error);
+	if (rc != 0)
+		return rc;
+	if (request.options.flags & QD_PUT_AUTOCOMMIT) {
+		request.work = QD_WORK_AUTOCOMMIT;
+		return qd_end_autocommit(queue, qd_put_into(queue, &request, error), error);
+	}
+	request.work = QD_WORK_USER;
+	rc = qd_put_into(queue, &request, error);
+	if (rc == 0) {
+		qd_queue_enlist(queue);
+		queue->work.puts += count;
+	}
+	return rc;
+}
+
+int qd_put(struct qd_queue *queue, struct qd_message *message, const struct qd_put_options *options,
+           struct qd_error *error)
+{
+	return qd_put_batch(queue, message, 1, options, error);
+}

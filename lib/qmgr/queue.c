@@ -1,0 +1,330 @@
+/*
+ * queue.c - open and close queue handles, keep their definitions current, and inquire.
+ *
+ * Q1  A queue's log is made before its definition and goes with it, so a definition without a log
+ *     is damage.  Making a new log would hide the loss of every message.
+ * Q2  Only the library changes an internal queue.
+ */
+#include "qmgr/queue.h"
+
+#include "base/name.h"
+#include "base/os.h"
+#include "qmgr/upkeep.h"
+
+#define CHANGING_FLAGS (QD_OPEN_ANY_INPUT | QD_OPEN_OUTPUT | QD_OPEN_CREATE)
+#define OPEN_FLAGS (CHANGING_FLAGS | QD_OPEN_BROWSE | QD_OPEN_LOG)
+
+static bool is_internal(const char *name)
+{
+	return qd_name_is_valid(name) &&
+	       strncmp(name, QD_INTERNAL_PREFIX, strlen(QD_INTERNAL_PREFIX)) == 0;
+}
+
+/* ---- Definitions ---- */
+
+static int read_definitions(struct qd_queue *queue, const char *name, struct qd_error *error)
+{
+	struct qd_connection *connection = queue->connection;
+	uint64_t generation = qd_store_generation(connection->store);
+	struct qd_queue_definition definition;
+	int rc = qd_catalog_queue(connection->catalog, name, &definition, error);
+
+	if (rc == 0)
+		rc = qd_catalog_qmgr(connection->catalog, &queue->qmgr, error);
+	if (rc != 0)
+		return rc;
+	queue->definition = definition;
+	queue->generation = generation;
+	return 0;
+}
+
+int qd_queue_refresh(struct qd_queue *queue, struct qd_error *error)
+{
+	int rc;
+
+	if (!queue->defined) {
+		queue->generation = qd_store_generation(queue->connection->store);
+		return 0;
+	}
+	if (qd_queue_is_current(queue))
+		return 0;
+	rc = read_definitions(queue, qd_queue_name(queue), error);
+	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
+		return qd_fail(error, QD_RC_Q_DELETED, "%s has been deleted", qd_queue_name(queue));
+	if (rc == 0)
+		qd_poison_start_afresh(&queue->poison);
+	return rc;
+}
+
+/* ---- Opening ---- */
+
+static int open_defined(struct qd_queue *queue, const char *name, struct qd_error *error)
+{
+	int rc;
+
+	/* A queue that is deleted between the two steps is not damaged. */
+	do {
+		rc = read_definitions(queue, name, error);
+		if (rc != 0)
+			return rc;
+		rc = qd_store_queue_open(queue->connection->store, name, false, &queue->log, error);
+	} while (rc != 0 && !qd_queue_is_current(queue));
+	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
+		return qd_fail(error, QD_RC_OBJECT_DAMAGED, /* Q1 */
+		               "%s is defined, but its log is missing from %s/queues; "
+		               "restore the file, or delete the queue and define it again",
+		               name, qd_qmgr_directory(queue->connection));
+	queue->defined = rc == 0;
+	return rc;
+}
+
+/* The name must be a valid one. */
+static int open_undefined(struct qd_queue *queue, const char *name, bool create,
+                          struct qd_error *error)
+{
+	queue->definition = (struct qd_queue_definition){
+		.get_enabled = true,
+		.max_depth = UINT32_MAX,
+		.max_body_bytes = QD_BODY_MAX,
+		/* What nobody has defined has no policy that would allow its history to go. */
+		.history.kind = is_internal(name) ? QD_HISTORY_NONE : QD_HISTORY_FOREVER,
+	};
+	qd_name_copy(queue->definition.name, name);
+	queue->qmgr.max_body_bytes = QD_BODY_MAX;
+	return qd_store_queue_open(queue->connection->store, name, create, &queue->log, error);
+}
+
+static int open_by_name(struct qd_queue *queue, const char *name, struct qd_error *error)
+{
+	struct qd_error log_error;
+	int rc;
+
+	if (is_internal(name))
+		return open_undefined(queue, name, false, error);
+	if (queue->flags & QD_OPEN_CREATE) {
+		rc = qd_catalog_ensure_queue(queue->connection->catalog, name, error);
+		if (rc != 0)
+			return rc;
+	}
+	rc = open_defined(queue, name, error);
+	if (rc != QD_RC_UNKNOWN_OBJECT_NAME || !(queue->flags & QD_OPEN_LOG))
+		return rc;
+	rc = open_undefined(queue, name, false, &log_error);
+	/* If there is no log either, the catalog's error stands: it suggests a name. */
+	if (rc != 0 && rc != QD_RC_UNKNOWN_OBJECT_NAME)
+		*error = log_error;
+	return rc;
+}
+
+static int attach(struct qd_queue *queue, enum qd_role role, struct qd_error *error)
+{
+	int rc = qd_store_attach(queue->log, role, error);
+
+	queue->attached[role] = rc == 0;
+	return rc;
+}
+
+static enum qd_role input_role(const struct qd_queue *queue)
+{
+	bool exclusive = !queue->definition.shareable || (queue->flags & QD_OPEN_INPUT_EXCLUSIVE) ||
+	                 ((queue->flags & QD_OPEN_INPUT) && queue->definition.default_exclusive);
+
+	return exclusive ? QD_ROLE_EXCLUSIVE_INPUT : QD_ROLE_INPUT;
+}
+
+static int check_open(const char *name, unsigned flags, struct qd_error *error)
+{
+	unsigned input = flags & QD_OPEN_ANY_INPUT;
+
+	if (flags & ~OPEN_FLAGS)
+		return qd_fail(error, QD_RC_OPTIONS_ERROR, "unknown open flags %#x",
+		               flags & ~OPEN_FLAGS);
+	if (input & (input - 1))
+		return qd_fail(error, QD_RC_OPTIONS_ERROR, "an open takes at most one input flag");
+	if ((flags & QD_OPEN_LOG) && (flags & CHANGING_FLAGS))
+		return qd_fail(error, QD_RC_OPTIONS_ERROR,
+		               "QD_OPEN_LOG goes with no flag but QD_OPEN_BROWSE");
+	if (!name)
+		return qd_fail(error, QD_RC_OBJECT_NAME_ERROR, "an open needs the name of a queue");
+	if (is_internal(name) && (flags & CHANGING_FLAGS))
+		return qd_fail(error, QD_RC_NOT_AUTHORIZED, /* Q2 */
+		               "%s is the queue manager's own; it can only be browsed", name);
+	return 0;
+}
+
+static int new_queue(struct qd_connection *connection, struct qd_queue **queue,
+                     struct qd_error *error)
+{
+	*queue = qd_os_allocate(sizeof(**queue));
+	if (!*queue)
+		return qd_fail_memory(error);
+	(*queue)->connection = connection;
+	return 0;
+}
+
+static int free_on_failure(struct qd_queue **queue, int rc)
+{
+	if (rc != 0) {
+		qd_queue_free(*queue);
+		*queue = NULL;
+	}
+	return rc;
+}
+
+int qd_open(struct qd_connection *connection, const char *name, unsigned flags,
+            struct qd_queue **queue, struct qd_error *error)
+{
+	int rc = check_open(name, flags, error);
+
+	*queue = NULL;
+	if (rc == 0)
+		rc = new_queue(connection, queue, error);
+	if (rc != 0)
+		return rc;
+	(*queue)->flags = flags;
+	rc = open_by_name(*queue, name, error);
+	if (rc == 0 && (flags & QD_OPEN_ANY_INPUT))
+		rc = attach(*queue, input_role(*queue), error);
+	if (rc == 0 && (flags & QD_OPEN_OUTPUT))
+		rc = attach(*queue, QD_ROLE_OUTPUT, error);
+	if (rc == 0) {
+		(*queue)->next = connection->queues;
+		connection->queues = *queue;
+	}
+	return free_on_failure(queue, rc);
+}
+
+int qd_queue_open_quietly(struct qd_connection *connection, const char *name,
+                          struct qd_queue **queue, struct qd_error *error)
+{
+	int rc = new_queue(connection, queue, error);
+
+	return rc != 0 ? rc : free_on_failure(queue, open_defined(*queue, name, error));
+}
+
+int qd_queue_open_internal(struct qd_connection *connection, const char *name, bool create,
+                           struct qd_queue **queue, struct qd_error *error)
+{
+	int rc = new_queue(connection, queue, error);
+
+	return rc != 0 ? rc : free_on_failure(queue, open_undefined(*queue, name, create, error));
+}
+
+/* ---- Closing ---- */
+
+static void detach(struct qd_queue *queue)
+{
+	for (enum qd_role role = 0; role < QD_ROLE_COUNT; role++) {
+		if (queue->attached[role])
+			qd_store_detach(queue->log, role);
+		queue->attached[role] = false;
+	}
+}
+
+void qd_queue_free(struct qd_queue *queue)
+{
+	if (!queue)
+		return;
+	detach(queue);
+	qd_poison_free(&queue->poison);
+	qd_reader_free(&queue->reader);
+	qd_writer_free(&queue->writer);
+	if (queue->log)
+		qd_store_queue_close(queue->log);
+	qd_os_free(queue);
+}
+
+void qd_close(struct qd_queue *queue)
+{
+	struct qd_queue **link;
+
+	if (!queue)
+		return;
+	link = queue->is_table ? &queue->connection->tables : &queue->connection->queues;
+	while (*link != queue)
+		link = &(*link)->next;
+	*link = queue->next;
+	queue->closed = true;
+	detach(queue);
+	if (queue->work.took)
+		return;
+	if (queue->work.listed) {
+		link = &queue->connection->working;
+		while (*link != queue)
+			link = &(*link)->next_working;
+		*link = queue->next_working;
+	}
+	qd_upkeep_when_idle(queue);
+	qd_queue_free(queue);
+}
+
+/* ---- Using ---- */
+
+const char *qd_queue_name(const struct qd_queue *queue)
+{
+	return queue->definition.name;
+}
+
+void qd_queue_enlist(struct qd_queue *queue)
+{
+	queue->changed = true;
+	if (queue->work.listed)
+		return;
+	queue->work.listed = true;
+	queue->next_working = queue->connection->working;
+	queue->connection->working = queue;
+}
+
+int qd_check_call(unsigned bad_flags, int64_t wait_ms, struct qd_error *error)
+{
+	if (bad_flags != 0)
+		return qd_fail(error, QD_RC_OPTIONS_ERROR, "flags %#x do not apply to this call",
+		               bad_flags);
+	if (wait_ms < QD_WAIT_FOREVER)
+		return qd_fail(error, QD_RC_WAIT_INTERVAL_ERROR,
+		               "a wait is negative, but not QD_WAIT_FOREVER");
+	return 0;
+}
+
+int qd_queue_wait(struct qd_queue *queue, enum qd_store_event event, int64_t wait_ms,
+                  struct qd_error *error)
+{
+	/* The store sees only the changes since the attempt; this sees those just before it. */
+	if (!qd_queue_is_current(queue))
+		return 0;
+	return qd_store_wait(queue->log, event, wait_ms, error);
+}
+
+int qd_inquire(struct qd_queue *queue, struct qd_queue_status *status, struct qd_error *error)
+{
+	const struct qd_queue_definition *definition = &queue->definition;
+	struct qd_store_status stored;
+	uint64_t enqueued;
+	int rc = qd_queue_refresh(queue, error);
+
+	if (rc == 0)
+		rc = qd_store_status(queue->log, &stored, error);
+	if (rc != 0)
+		return rc;
+	enqueued = stored.next_seq - 1;
+	*status = (struct qd_queue_status){
+		.depth = stored.depth - stored.expired,
+		.ready = stored.ready,
+		.delayed = stored.delayed,
+		.uncommitted_gets = stored.claimed,
+		.uncommitted_puts = stored.uncommitted_puts,
+		.enqueued = enqueued,
+		.dequeued = enqueued - (stored.depth - stored.expired),
+		.oldest_ready_ms = stored.oldest_ready_ms,
+		.last_put_ms = stored.last_put_ms,
+		.last_get_ms = stored.last_get_ms,
+		.input_handles = (uint32_t)(stored.roles[QD_ROLE_INPUT] +
+		                            stored.roles[QD_ROLE_EXCLUSIVE_INPUT]),
+		.output_handles = (uint32_t)stored.roles[QD_ROLE_OUTPUT],
+		.log_bytes = stored.log_bytes,
+		.max_depth = definition->max_depth,
+		.max_body_bytes = QD_MIN(definition->max_body_bytes, queue->qmgr.max_body_bytes),
+		.backout_threshold = definition->backout_threshold,
+	};
+	return 0;
+}

@@ -1,0 +1,75 @@
+/* queue.h - what a queue handle holds, for the files of lib/qmgr alone. */
+#ifndef QD_QMGR_QUEUE_H
+#define QD_QMGR_QUEUE_H
+
+#include "qmgr/connection.h"
+#include "qmgr/get.h"
+#include "qmgr/poison.h"
+#include "qmgr/put.h"
+
+#define QD_OPEN_ANY_INPUT                                                                          \
+	((unsigned)(QD_OPEN_INPUT | QD_OPEN_INPUT_SHARED | QD_OPEN_INPUT_EXCLUSIVE))
+
+/* A handle's part in the user's unit of work. */
+struct qd_queue_work {
+	bool listed; /* it is on the connection's working list */
+	bool took;   /* it has got messages, so it lasts until the unit ends even if it is closed */
+	uint64_t puts;
+	struct qd_buffer set_aside; /* the seqs of the messages whose dead letters it has put */
+	uint64_t newest_set_aside;
+};
+
+struct qd_queue {
+	struct qd_connection *connection;
+	struct qd_store_queue *log;
+	struct qd_queue *next;
+	struct qd_queue *next_working;
+
+	unsigned flags; /* as opened; 0 on the handles that the library opens for itself */
+	bool attached[QD_ROLE_COUNT];
+	bool defined;  /* false for an internal queue, and for a log without a definition */
+	bool is_table; /* it holds records */
+	bool changed;  /* it has put, got or written, so the chores are its business */
+	bool closed;
+
+	/* Good while the store's generation stays at this one. */
+	uint64_t generation;
+	struct qd_queue_definition definition;
+	struct qd_qmgr_definition qmgr;
+
+	struct qd_queue_work work;
+	struct qd_writer writer;
+	struct qd_reader reader;
+	struct qd_poison poison;
+};
+
+/* Opens a defined queue for the library's own puts: with no role, and on no list. */
+int qd_queue_open_quietly(struct qd_connection *connection, const char *name,
+                          struct qd_queue **queue, struct qd_error *error);
+
+/* Likewise for an internal queue.  QD_RC_UNKNOWN_OBJECT_NAME if it has no log. */
+int qd_queue_open_internal(struct qd_connection *connection, const char *name, bool create,
+                           struct qd_queue **queue, struct qd_error *error);
+
+/* For a handle that is on no list.  NULL is allowed. */
+void qd_queue_free(struct qd_queue *queue);
+
+static inline bool qd_queue_is_current(const struct qd_queue *queue)
+{
+	return queue->generation == qd_store_generation(queue->connection->store);
+}
+
+/* Reads the definitions again if any has changed.  QD_RC_Q_DELETED if the queue's is gone. */
+int qd_queue_refresh(struct qd_queue *queue, struct qd_error *error);
+
+/* Notes that the handle has work in the user's unit. */
+void qd_queue_enlist(struct qd_queue *queue);
+
+/* Refuses the options that a put and a get have in common, if they are bad. */
+int qd_check_call(unsigned bad_flags, int64_t wait_ms, struct qd_error *error);
+
+/* Sleeps until the call that found no message or no room is worth repeating. */
+int qd_queue_wait(struct qd_queue *queue, enum qd_store_event event, int64_t wait_ms,
+                  struct qd_error *error);
+
+#endif
