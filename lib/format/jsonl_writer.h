@@ -1,0 +1,15 @@
+/* jsonl_writer.h - a whole message as the JSON object that qdeck-formats(5) describes. */
+#ifndef QD_FORMAT_JSONL_WRITER_H
+#define QD_FORMAT_JSONL_WRITER_H
+
+#include "format/fields.h"
+#include "format/json_writer.h"
+
+/* Adds the message's members to an object that the caller has begun.  It has a descriptor. */
+void qd_json_add_message(struct qd_json_writer *json, const struct qd_message *message);
+
+/* Adds a property's value: plain if that reads back as the same type, else with its type. */
+void qd_json_add_property(struct qd_json_writer *json, const char *key,
+                          const struct qd_property *property);
+
+#endif
