@@ -132,3 +132,23 @@ int qd_convert_part(struct qd_converter *converter, int32_t from, int32_t to, st
 {
 	return convert(converter, from, to, text, false, out, error);
 }
+
+enum qd_ccsid_family qd_ccsid_family(int32_t ccsid)
+{
+	enum qd_ccsid_family family = QD_CCSID_ASCII;
+	struct qd_converter converter = { 0 };
+	struct qd_buffer feed = { 0 };
+	struct qd_error ignored;
+
+	if (ccsid == 0 || ccsid == QD_CCSID_UTF8)
+		return family;
+	if (qd_convert(&converter, QD_CCSID_UTF8, ccsid, qd_bytes_of("\n"), &feed, &ignored) == 0) {
+		if (feed.length > 1)
+			family = QD_CCSID_WIDE;
+		else if (feed.length == 1 && feed.data[0] != '\n')
+			family = QD_CCSID_EBCDIC;
+	}
+	qd_converter_close(&converter);
+	qd_buffer_free(&feed);
+	return family;
+}

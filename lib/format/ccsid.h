@@ -9,6 +9,8 @@
 #define QD_CCSID_UTF16_BE 1200
 #define QD_CCSID_UTF16_LE 1202
 #define QD_CCSID_UTF8 1208
+#define QD_CCSID_UTF32_BE 1232
+#define QD_CCSID_UTF32_LE 1234
 #define QD_CCSID_MAX 65535
 #define QD_CCSID_NAME_BYTES 24
 
@@ -17,6 +19,15 @@ char *qd_ccsid_name(int32_t ccsid, char name[QD_CCSID_NAME_BYTES]);
 
 /* Fails with QD_RC_TARGET_CCSID_ERROR unless this system can convert to it. */
 int qd_ccsid_check(int32_t ccsid, struct qd_error *error);
+
+enum qd_ccsid_family {
+	QD_CCSID_ASCII, /* and 0, and any that this system does not know */
+	QD_CCSID_EBCDIC,
+	QD_CCSID_WIDE, /* UTF-16 and UTF-32 */
+};
+
+/* Told by how it writes a line feed. */
+enum qd_ccsid_family qd_ccsid_family(int32_t ccsid);
 
 /* Keeps the last conversion open for the next.  All zeros is ready for use. */
 struct qd_converter {

@@ -1,0 +1,347 @@
+/*
+ * producer.c - turn records into messages, and decide where units of work end.
+ *
+ * P1  The last unit commits only after the input has ended well and has had the expected count.
+ * P2  An id is printed only after its message has been committed.
+ * P3  A body goes to the destination from where it was read, with no copy.
+ */
+#include "cli/producer.h"
+
+#include "base/clock.h"
+#include "cli/input.h"
+#include "cli/once.h"
+#include "cli/receipts.h"
+#include "format/jsonl_reader.h"
+
+#include <inttypes.h>
+
+#define BATCH_MAX ((size_t)1024)
+#define STREAM_UNIT_MS 1000 /* so that an input that never pauses is committed too */
+
+struct load {
+	const struct qd_producer *producer;
+	const struct qd_destination *destination;
+	struct qd_descriptor descriptor;
+	struct qd_input *input; /* NULL while the records are texts from the command line */
+	uint64_t place;         /* the number in its input of the next record */
+	struct qd_jsonl_reader jsonl;
+	struct qd_buffer messages;
+	struct qd_once once;
+	struct qd_receipts receipts;
+
+	uint64_t skipped; /* since an earlier run committed them */
+	uint64_t committed;
+	uint64_t pending;
+	int64_t unit_deadline;
+	bool is_refused; /* the failure is that of one record, and the unit is sound */
+};
+
+static uint64_t count_so_far(const struct load *load)
+{
+	return load->skipped + load->committed + load->pending;
+}
+
+static bool is_jsonl(const struct load *load)
+{
+	return load->producer->framing.kind == QD_FRAMING_JSONL;
+}
+
+/* ---- Units of work ---- */
+
+static int commit(struct load *load, bool is_last, struct qd_error *error)
+{
+	int rc = load->producer->once ? qd_once_save(&load->once, is_last, error) : 0;
+
+	if (rc == 0)
+		rc = qd_commit(load->destination->connection, error);
+	if (rc != 0)
+		return rc;
+	load->committed += load->pending;
+	load->pending = 0;
+	return load->producer->print_ids ? qd_receipts_print(&load->receipts, error) : 0; /* P2 */
+}
+
+/* The unit that completes the expected count must be the last.  P1 */
+static int commit_early(struct load *load, struct qd_error *error)
+{
+	if (load->pending == 0 || count_so_far(load) == load->producer->expected_count)
+		return 0;
+	return commit(load, false, error);
+}
+
+static int commit_on_pause(void *context, bool will_wait, struct qd_error *error)
+{
+	struct load *load = context;
+
+	if (will_wait || qd_deadline_left_ms(load->unit_deadline) == 0)
+		return commit_early(load, error);
+	return 0;
+}
+
+/* ---- Putting ---- */
+
+static int refuse_record(struct load *load, int rc, struct qd_error *error)
+{
+	if (load->input)
+		qd_input_locate(load->input, load->place, error);
+	load->is_refused = true;
+	return rc;
+}
+
+static int make_messages(struct load *load, const struct qd_bytes *records, size_t count,
+                         struct qd_put_options *options, struct qd_error *error)
+{
+	const struct qd_producer *producer = load->producer;
+	int64_t now_ms = qd_now_ms();
+	struct qd_message model = {
+		.descriptor = &load->descriptor,
+		.msg_id = producer->msg_id,
+		.correl_id = producer->correl_id,
+		.not_before_ms = producer->delay_ms > 0 ? now_ms + producer->delay_ms : 0,
+		.expires_ms = producer->expiry_ms > 0 ? now_ms + producer->expiry_ms : 0,
+	};
+	struct qd_message *messages;
+	int rc;
+
+	qd_buffer_clear(&load->messages);
+	messages = qd_buffer_extend(&load->messages, count * sizeof(*messages));
+	if (!messages)
+		return qd_fail_memory(error);
+	for (size_t i = 0; i < count; i++) {
+		messages[i] = model;
+		messages[i].body = records[i]; /* P3 */
+	}
+	if (!is_jsonl(load))
+		return 0;
+	load->descriptor.put_time_ms =
+		now_ms; /* for a line that gives only the rest of the context */
+	rc = qd_jsonl_read(&load->jsonl, records[0], messages, error);
+	options->flags = load->jsonl.has_context ? QD_PUT_KEEP_CONTEXT : 0;
+	return rc;
+}
+
+/* Puts all of the records or none. */
+static int put_records(struct load *load, const struct qd_bytes *records, size_t count,
+                       int64_t wait_ms, struct qd_error *error)
+{
+	const struct qd_destination *destination = load->destination;
+	struct qd_put_options options = { .wait_ms = wait_ms };
+	int rc = make_messages(load, records, count, &options, error);
+	struct qd_message *messages = QD_ITEMS(&load->messages, struct qd_message);
+
+	if (rc == 0)
+		rc = destination->put(destination->context, messages, count, &options, error);
+	if (rc != 0)
+		return rc;
+	if (load->pending == 0)
+		load->unit_deadline = qd_deadline_after(STREAM_UNIT_MS);
+	load->pending += count;
+	load->place += count;
+	if (load->producer->once)
+		qd_once_see(&load->once, records, count);
+	return load->producer->print_ids ? qd_receipts_add(&load->receipts, messages, count, error)
+	                                 : 0;
+}
+
+/*
+ * Puts the first *count records, or fewer.  Halving a refused batch finds the record that is at
+ * fault, or for a stream how many there is room for.
+ */
+static int put_some(struct load *load, const struct qd_bytes *records, size_t *count,
+                    struct qd_error *error)
+{
+	const struct qd_producer *producer = load->producer;
+
+	for (;; *count /= 2) {
+		int64_t wait_ms = producer->stream ? 0 : producer->wait_ms;
+		int rc = put_records(load, records, *count, wait_ms, error);
+		bool is_bad = qd_cli_exit_status(rc) == QD_EXIT_BAD_DATA;
+
+		if (!is_bad && !(rc == QD_RC_Q_FULL && producer->stream))
+			return rc;
+		if (*count > 1)
+			continue;
+		if (is_bad)
+			return refuse_record(load, rc, error);
+		/* Consumers can make room only by taking what has been committed. */
+		rc = commit_early(load, error);
+		return rc != 0 ? rc : put_records(load, records, 1, producer->wait_ms, error);
+	}
+}
+
+static int refuse_count(const struct load *load, bool has_more, struct qd_error *error)
+{
+	uint64_t expected = load->producer->expected_count;
+	uint64_t count = has_more ? expected : count_so_far(load);
+
+	return qd_fail(error, QD_RC_BAD_DATA,
+	               "the input has %s%" PRIu64 " message%s, but --expect-count is %" PRIu64,
+	               has_more ? "more than " : "", count, qd_cli_plural(count), expected);
+}
+
+/* Deals with the first *count records, or fewer. */
+static int take_some(struct load *load, const struct qd_bytes *records, size_t *count,
+                     struct qd_error *error)
+{
+	const struct qd_producer *producer = load->producer;
+	size_t skipped = 0;
+	int rc = producer->once ? qd_once_skip(&load->once, records, *count, &skipped, error) : 0;
+
+	if (rc != 0 || skipped > 0) {
+		*count = skipped;
+		load->skipped += skipped;
+		load->place += skipped;
+		return rc;
+	}
+	if (count_so_far(load) >= producer->expected_count)
+		return refuse_count(load, true, error);
+	*count = (size_t)QD_MIN(*count, producer->expected_count - count_so_far(load));
+	if (producer->commit_every > 0)
+		*count = (size_t)QD_MIN(*count, producer->commit_every - load->pending);
+	rc = put_some(load, records, count, error);
+	if (rc == 0 && load->pending == producer->commit_every)
+		rc = commit_early(load, error);
+	return rc;
+}
+
+static int take(struct load *load, const struct qd_bytes *records, size_t count,
+                struct qd_error *error)
+{
+	uint64_t expected = load->producer->expected_count;
+
+	for (size_t taken; count > 0; records += taken, count -= taken) {
+		int rc = qd_cli_check_signal(error);
+
+		/* A JSON line has a descriptor of its own, so it is a batch of its own. */
+		taken = is_jsonl(load) ? 1 : count;
+		if (is_jsonl(load) && load->input && qd_jsonl_is_blank(*records))
+			load->place++;
+		else if (rc == 0)
+			rc = take_some(load, records, &taken, error);
+		if (rc != 0)
+			return rc;
+	}
+	qd_cli_progress(count_so_far(load), expected == QD_ANY_COUNT ? 0 : expected, "read");
+	return 0;
+}
+
+/* ---- Inputs ---- */
+
+/* path is NULL for the command. */
+static int take_input(struct load *load, const char *path, struct qd_error *error)
+{
+	const struct qd_producer *producer = load->producer;
+	struct qd_bytes records[BATCH_MAX];
+	struct qd_input input = {
+		.splitter.framing = producer->framing,
+		.splitter.exact = producer->exact,
+		.splitter.source.ccsid = producer->descriptor.ccsid,
+		.before_read = producer->stream ? commit_on_pause : NULL,
+		.context = load,
+	};
+	int rc = path ? qd_input_open_file(&input, path, error)
+	              : qd_input_open_command(&input, producer->command, error);
+
+	load->input = &input;
+	load->place = 1;
+	load->descriptor.ccsid = input.splitter.source.ccsid;
+	for (size_t count = 1; rc == 0 && count > 0;) {
+		rc = qd_input_next(&input, records, BATCH_MAX, &count, error);
+		if (rc == 0)
+			rc = take(load, records, count, error);
+	}
+	load->is_refused = load->is_refused || input.splitter.is_refused;
+	load->input = NULL;
+	qd_input_close(&input);
+	return rc;
+}
+
+static int take_all(struct load *load, struct qd_error *error)
+{
+	const struct qd_producer *producer = load->producer;
+	const struct qd_buffer *texts = &producer->texts;
+	int rc = 0;
+
+	if (texts->length > 0)
+		return take(load, QD_ITEMS(texts, struct qd_bytes),
+		            QD_ITEM_COUNT(texts, struct qd_bytes), error);
+	if (producer->file_count == 0)
+		return take_input(load, producer->command ? NULL : "-", error);
+	for (size_t i = 0; rc == 0 && i < producer->file_count; i++)
+		rc = take_input(load, producer->files[i], error);
+	return rc;
+}
+
+/* ---- The end ---- */
+
+/* P1 */
+static int finish(struct load *load, struct qd_error *error)
+{
+	const struct qd_producer *producer = load->producer;
+	int rc = producer->once ? qd_once_check_end(&load->once, error) : 0;
+
+	if (rc != 0)
+		return rc;
+	if (producer->expected_count != QD_ANY_COUNT &&
+	    count_so_far(load) != producer->expected_count)
+		return refuse_count(load, false, error);
+	return commit(load, true, error);
+}
+
+static void abandon(struct load *load, struct qd_error *error)
+{
+	const char *done = load->destination->done;
+	struct qd_error later;
+
+	/* What a stream has read cannot be read again, so all that was good is kept. */
+	if (load->is_refused && load->producer->stream && commit_early(load, &later) != 0)
+		*error = later;
+	if (error->reason == QD_RC_INTERRUPTED)
+		(void)qd_cli_check_signal(error);
+	(void)qd_back_out(load->destination->connection, 0, &later);
+	if (error->reason == QD_RC_CONNECTION_BROKEN && load->pending > 0)
+		qd_error_append(error, "; %" PRIu64 " were %s, and %" PRIu64 " more are in doubt",
+		                load->committed, done, load->pending);
+	else if (load->committed == 0)
+		qd_error_append(error, "; nothing was %s", done);
+	else
+		qd_error_append(error, "; %" PRIu64 " message%s %s", load->committed,
+		                load->committed == 1 ? " was" : "s were", done);
+}
+
+static void report_totals(const struct load *load)
+{
+	const struct qd_destination *destination = load->destination;
+
+	if (load->skipped > 0)
+		qd_cli_note("%" PRIu64 " message%s skipped, already %s by the load '%s'",
+		            load->skipped, qd_cli_plural(load->skipped), destination->done,
+		            load->producer->once);
+	qd_cli_note("%" PRIu64 " message%s %s on %s", load->committed,
+	            qd_cli_plural(load->committed), destination->done, destination->name);
+}
+
+int qd_produce(const struct qd_producer *producer, const struct qd_destination *destination,
+               struct qd_error *error)
+{
+	struct load load = {
+		.producer = producer,
+		.destination = destination,
+		.descriptor = producer->descriptor,
+	};
+	int rc = producer->once ? qd_once_open(&load.once, destination, producer->once, error) : 0;
+
+	if (rc == 0)
+		rc = take_all(&load, error);
+	if (rc == 0)
+		rc = finish(&load, error);
+	if (rc != 0)
+		abandon(&load, error);
+	else if (producer->verbose)
+		report_totals(&load);
+	qd_receipts_free(&load.receipts);
+	qd_once_close(&load.once);
+	qd_buffer_free(&load.messages);
+	qd_jsonl_reader_free(&load.jsonl);
+	return rc != 0 ? error->reason : 0;
+}

@@ -1,0 +1,168 @@
+/*
+ * splitter.c - find where records end.
+ *
+ * Each cut_ function looks at the source's unused bytes.  If they start with a whole record it sets
+ * cut->consumed; if they cannot, it fails; otherwise more must be read.
+ */
+#include "format/splitter.h"
+
+#define EBCDIC_NEW_LINE 0x15
+#define EBCDIC_LINE_FEED 0x25
+
+struct cut {
+	struct qd_bytes record;
+	size_t consumed; /* with its prefix or its end */
+};
+
+static bool is_lines(const struct qd_splitter *splitter)
+{
+	return splitter->framing.kind == QD_FRAMING_LINES ||
+	       splitter->framing.kind == QD_FRAMING_JSONL;
+}
+
+int qd_splitter_open(struct qd_splitter *splitter, struct qd_error *error)
+{
+	struct qd_source *source = &splitter->source;
+	int rc;
+
+	source->may_be_gzip = splitter->framing.kind != QD_FRAMING_RAW;
+	source->is_text = is_lines(splitter) && !splitter->exact;
+	rc = qd_source_open(source, error);
+	splitter->is_ebcdic = source->is_text && qd_ccsid_family(source->ccsid) == QD_CCSID_EBCDIC;
+	return rc;
+}
+
+void qd_splitter_close(struct qd_splitter *splitter)
+{
+	qd_source_close(&splitter->source);
+}
+
+static const uint8_t *find_end(const struct qd_splitter *splitter, const uint8_t *at, size_t length)
+{
+	if (!splitter->is_ebcdic)
+		return memchr(at, is_lines(splitter) ? '\n' : '\0', length);
+	for (; length > 0; at++, length--)
+		if (*at == EBCDIC_NEW_LINE || *at == EBCDIC_LINE_FEED || *at == '\n')
+			return at;
+	return NULL;
+}
+
+static int refuse_past(size_t limit, size_t length, struct qd_error *error)
+{
+	if (length <= limit)
+		return 0;
+	return qd_fail(error, QD_RC_MSG_TOO_BIG_FOR_Q_MGR, "it is longer than the limit of %zu MiB",
+	               limit / QD_MIB);
+}
+
+static int cut_delimited(struct qd_splitter *splitter, struct qd_bytes unused, struct cut *cut,
+                         struct qd_error *error)
+{
+	const uint8_t *start = unused.data;
+	const uint8_t *end =
+		find_end(splitter, start + splitter->searched, unused.length - splitter->searched);
+	bool is_json = splitter->framing.kind == QD_FRAMING_JSONL;
+	size_t length = end ? (size_t)(end - start) : unused.length;
+
+	if (end || splitter->source.has_ended)
+		cut->consumed = end ? length + 1 : length;
+	splitter->searched = cut->consumed > 0 ? 0 : length;
+	if (splitter->source.is_text && length > 0 && start[length - 1] == '\r')
+		length--;
+	cut->record = (struct qd_bytes){ start, length };
+	return refuse_past(is_json ? QD_JSON_LINE_MAX : (size_t)QD_BODY_MAX, length, error);
+}
+
+static int cut_counted(const struct qd_splitter *splitter, struct qd_bytes unused, size_t prefix,
+                       size_t total, struct cut *cut, struct qd_error *error)
+{
+	if (unused.length >= total)
+		*cut = (struct cut){ { (const uint8_t *)unused.data + prefix, total - prefix },
+			             total };
+	else if (splitter->source.has_ended)
+		return qd_fail(error, QD_RC_BAD_DATA, "the input ends after %zu of its %zu bytes",
+		               unused.length, total);
+	return 0;
+}
+
+static int cut_rdw(const struct qd_splitter *splitter, struct qd_bytes unused, struct cut *cut,
+                   struct qd_error *error)
+{
+	const uint8_t *word = unused.data;
+	size_t total;
+
+	if (unused.length < QD_RDW_BYTES && splitter->source.has_ended)
+		return qd_fail(error, QD_RC_BAD_DATA, "the input ends within its RDW");
+	if (unused.length < QD_RDW_BYTES)
+		return 0;
+	total = (size_t)word[0] << 8 | word[1];
+	if (total < QD_RDW_BYTES || word[2] != 0 || word[3] != 0)
+		return qd_fail(
+			error, QD_RC_BAD_DATA,
+			"%02x %02x %02x %02x is not an RDW, which is a big-endian length that "
+			"counts its own 4 bytes, then two zeros",
+			word[0], word[1], word[2], word[3]);
+	return cut_counted(splitter, unused, QD_RDW_BYTES, total, cut, error);
+}
+
+static int cut_record(struct qd_splitter *splitter, struct qd_bytes unused, struct cut *cut,
+                      struct qd_error *error)
+{
+	switch (splitter->framing.kind) {
+	case QD_FRAMING_FIXED:
+		return cut_counted(splitter, unused, 0, splitter->framing.record_bytes, cut, error);
+	case QD_FRAMING_RDW:
+		return cut_rdw(splitter, unused, cut, error);
+	default:
+		return cut_delimited(splitter, unused, cut, error);
+	}
+}
+
+/* Yields the whole records that are in hand. */
+static int cut_all(struct qd_splitter *splitter, struct qd_bytes *records, size_t capacity,
+                   size_t *count, struct qd_error *error)
+{
+	struct qd_source *source = &splitter->source;
+
+	while (*count < capacity && source->used < source->window.length) {
+		struct cut cut = { 0 };
+		int rc = cut_record(splitter, qd_source_unused(source), &cut, error);
+
+		/* A fault stays where it is, and is found again by the next call. */
+		if (rc != 0 || cut.consumed == 0)
+			return *count > 0 ? 0 : rc;
+		records[(*count)++] = cut.record;
+		source->used += cut.consumed;
+	}
+	return 0;
+}
+
+/* The one record of raw, which may be empty. */
+static int cut_whole(struct qd_splitter *splitter, struct qd_bytes *record, size_t *count,
+                     struct qd_error *error)
+{
+	int rc = refuse_past((size_t)QD_BODY_MAX, splitter->source.window.length, error);
+
+	*record = qd_source_unused(&splitter->source);
+	*count = rc == 0 && splitter->source.has_ended && splitter->count == 0;
+	return rc;
+}
+
+int qd_splitter_next(struct qd_splitter *splitter, struct qd_bytes *records, size_t capacity,
+                     size_t *count, struct qd_error *error)
+{
+	*count = 0;
+	for (;;) {
+		int rc = splitter->framing.kind == QD_FRAMING_RAW
+		                 ? cut_whole(splitter, records, count, error)
+		                 : cut_all(splitter, records, capacity, count, error);
+
+		splitter->count += *count;
+		splitter->is_refused = rc != 0;
+		if (rc != 0 || *count > 0 || splitter->source.has_ended)
+			return rc;
+		rc = qd_source_fill(&splitter->source, error);
+		if (rc != 0)
+			return rc;
+	}
+}
