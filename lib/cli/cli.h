@@ -122,4 +122,7 @@ int qd_cli_wait(int file, short events, int64_t wait_ms, short *happened, struct
  */
 int qd_cli_finish(int status);
 
+/* Ends as cat(1) does when its reader goes away.  For a tool that loses nothing by that. */
+_Noreturn void qd_cli_die_of_broken_pipe(void);
+
 #endif

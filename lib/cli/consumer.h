@@ -12,7 +12,7 @@
 
 /* Only handle is required.  Each is given the consumer's context. */
 struct qd_cli_handlers {
-	/* Deals with a batch, and lowers its count by any that it gave back with qd_release. */
+	/* Deals with a batch, and takes out of it any that it gave back with qd_release. */
 	int (*handle)(void *context, struct qd_batch *batch, struct qd_error *error);
 
 	/* Makes what the unit did safe outside the queue manager.  The commit follows. */

@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define CONNECTIONS_MAX 256
 
@@ -116,4 +117,12 @@ int qd_cli_finish(int status)
 	if (caught_signal != 0 && status != QD_EXIT_OK)
 		(void)raise(caught_signal);
 	return status;
+}
+
+void qd_cli_die_of_broken_pipe(void)
+{
+	(void)qd_cli_finish(QD_EXIT_IO);
+	(void)signal(SIGPIPE, SIG_DFL);
+	(void)raise(SIGPIPE);
+	_exit(QD_EXIT_IO);
 }

@@ -2,7 +2,7 @@
 #ifndef QD_FORMAT_JSONL_WRITER_H
 #define QD_FORMAT_JSONL_WRITER_H
 
-#include "format/fields.h"
+#include "format/column.h"
 #include "format/json_writer.h"
 
 /* Adds the message's members to an object that the caller has begun.  It has a descriptor. */
@@ -11,5 +11,9 @@ void qd_json_add_message(struct qd_json_writer *json, const struct qd_message *m
 /* Adds a property's value: plain if that reads back as the same type, else with its type. */
 void qd_json_add_property(struct qd_json_writer *json, const char *key,
                           const struct qd_property *property);
+
+/* Adds one value under the column's name, as it is in the whole object; null if there is none. */
+void qd_json_add_column(struct qd_json_writer *json, const struct qd_column *column,
+                        const struct qd_message *message);
 
 #endif

@@ -1,0 +1,143 @@
+/*
+ * render.c - turn a message into the bytes of an output format.
+ *
+ * R1  A body is never cut, padded or split: a format that cannot carry it whole refuses it.
+ */
+#include "format/render.h"
+
+#include "format/escape.h"
+#include "format/jsonl_writer.h"
+#include "format/template.h"
+#include "format/view.h"
+
+#define RDW_BODY_MAX (UINT16_MAX - QD_RDW_BYTES)
+
+static bool holds(struct qd_bytes body, int byte)
+{
+	return body.length > 0 && memchr(body.data, byte, body.length);
+}
+
+/* R1 */
+static int check_body(const struct qd_renderer *renderer, struct qd_bytes body,
+                      struct qd_error *error)
+{
+	enum qd_framing_kind kind = renderer->framing.kind;
+
+	if (kind == QD_FRAMING_LINES && !renderer->is_alone && holds(body, '\n'))
+		return qd_fail(error, QD_RC_BAD_DATA,
+		               "its body holds an LF; use -f jsonl, -f nul or -n 1");
+	if (kind == QD_FRAMING_NUL && holds(body, '\0'))
+		return qd_fail(error, QD_RC_BAD_DATA, "its body holds a NUL; use -f jsonl");
+	if (kind == QD_FRAMING_FIXED && body.length != renderer->framing.record_bytes)
+		return qd_fail(error, QD_RC_BAD_DATA, "its body has %zu bytes, not %zu",
+		               body.length, renderer->framing.record_bytes);
+	if (kind == QD_FRAMING_RDW && body.length > RDW_BODY_MAX)
+		return qd_fail(error, QD_RC_BAD_DATA,
+		               "its body has %zu bytes, and an RDW record holds at most %d",
+		               body.length, RDW_BODY_MAX);
+	return 0;
+}
+
+static void add_record(enum qd_framing_kind kind, struct qd_bytes body, struct qd_buffer *out)
+{
+	if (kind == QD_FRAMING_RDW) {
+		size_t length = body.length + QD_RDW_BYTES;
+		const uint8_t word[QD_RDW_BYTES] = { (uint8_t)(length >> 8), (uint8_t)length };
+
+		qd_buffer_add(out, word, sizeof(word));
+	}
+	qd_buffer_add(out, body.data, body.length);
+	if (kind == QD_FRAMING_LINES)
+		qd_buffer_add_byte(out, '\n');
+	else if (kind == QD_FRAMING_NUL)
+		qd_buffer_add_byte(out, '\0');
+}
+
+static int render_body(struct qd_renderer *renderer, struct qd_bytes body, struct qd_buffer *out,
+                       struct qd_error *error)
+{
+	int rc = check_body(renderer, body, error);
+
+	if (rc != 0)
+		return rc;
+	if (!renderer->for_terminal) {
+		add_record(renderer->framing.kind, body, out);
+		return 0;
+	}
+	qd_buffer_clear(&renderer->scratch);
+	add_record(renderer->framing.kind, body, &renderer->scratch);
+	qd_escape_lines(out, qd_buffer_bytes(&renderer->scratch));
+	out->failed |= renderer->scratch.failed;
+	return 0;
+}
+
+static void render_jsonl(const struct qd_message *message, struct qd_buffer *out)
+{
+	struct qd_json_writer json = { .out = out };
+
+	qd_json_begin_object(&json, NULL);
+	qd_json_add_message(&json, message);
+	qd_json_end_object(&json);
+	qd_json_end_line(&json);
+}
+
+static int render_as_it_is(struct qd_renderer *renderer, const struct qd_message *message,
+                           struct qd_buffer *out, struct qd_error *error)
+{
+	int rc = 0;
+
+	if (renderer->template)
+		qd_template_fill(renderer->template, message, renderer->for_terminal, out);
+	else if (renderer->is_table)
+		qd_view_row(message, out);
+	else if (renderer->framing.kind == QD_FRAMING_JSONL)
+		render_jsonl(message, out);
+	else if (renderer->framing.kind == QD_FRAMING_DUMP)
+		qd_view_dump(message, &renderer->scratch, out);
+	else
+		rc = render_body(renderer, message->body, out, error);
+	return out->failed ? qd_fail_memory(error) : rc;
+}
+
+static int render_converted(struct qd_renderer *renderer, const struct qd_message *message,
+                            struct qd_buffer *out, struct qd_error *error)
+{
+	struct qd_descriptor descriptor = *message->descriptor;
+	struct qd_message converted = *message;
+	int rc;
+
+	qd_buffer_clear(&renderer->converted);
+	rc = qd_convert(&renderer->converter, descriptor.ccsid, renderer->to_ccsid, message->body,
+	                &renderer->converted, error);
+	if (rc == QD_RC_NOT_CONVERTED || rc == QD_RC_SOURCE_CCSID_ERROR)
+		rc = error->reason = QD_RC_BAD_DATA;
+	if (rc != 0)
+		return rc;
+	descriptor.ccsid = renderer->to_ccsid;
+	converted.descriptor = &descriptor;
+	converted.body = qd_buffer_bytes(&renderer->converted);
+	return render_as_it_is(renderer, &converted, out, error);
+}
+
+void qd_render_heading(const struct qd_renderer *renderer, struct qd_buffer *out)
+{
+	if (renderer->is_table)
+		qd_view_heading(out);
+}
+
+int qd_render(struct qd_renderer *renderer, const struct qd_message *message, struct qd_buffer *out,
+              struct qd_error *error)
+{
+	if (renderer->to_ccsid != 0 && renderer->to_ccsid != message->descriptor->ccsid)
+		return render_converted(renderer, message, out, error);
+	return render_as_it_is(renderer, message, out, error);
+}
+
+void qd_renderer_free(struct qd_renderer *renderer)
+{
+	qd_template_free(renderer->template);
+	renderer->template = NULL;
+	qd_converter_close(&renderer->converter);
+	qd_buffer_free(&renderer->converted);
+	qd_buffer_free(&renderer->scratch);
+}
