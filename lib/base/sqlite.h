@@ -1,0 +1,70 @@
+/*
+ * sqlite.h - SQLite, loaded on first use.
+ *
+ * Once qd_sqlite_open has succeeded, call its functions as qd_sqlite.sqlite3_step(...).
+ */
+#ifndef QD_BASE_SQLITE_H
+#define QD_BASE_SQLITE_H
+
+#include "base/library.h"
+
+#include <sqlite3.h>
+
+/* clang-format off */
+#define QD_SQLITE_FUNCTIONS(X) \
+	X(sqlite3_bind_blob) \
+	X(sqlite3_bind_double) \
+	X(sqlite3_bind_int64) \
+	X(sqlite3_bind_null) \
+	X(sqlite3_bind_text) \
+	X(sqlite3_busy_timeout) \
+	X(sqlite3_close_v2) \
+	X(sqlite3_column_int64) \
+	X(sqlite3_create_function) \
+	X(sqlite3_db_filename) \
+	X(sqlite3_errcode) \
+	X(sqlite3_errmsg) \
+	X(sqlite3_exec) \
+	X(sqlite3_finalize) \
+	X(sqlite3_get_autocommit) \
+	X(sqlite3_open_v2) \
+	X(sqlite3_prepare_v2) \
+	X(sqlite3_reset) \
+	X(sqlite3_result_int) \
+	X(sqlite3_step) \
+	X(sqlite3_system_errno) \
+	X(sqlite3_value_blob) \
+	X(sqlite3_value_bytes) \
+	X(sqlite3_value_double) \
+	X(sqlite3_value_int64) \
+	X(sqlite3_value_type)
+/* clang-format on */
+
+extern struct qd_sqlite {
+	QD_SQLITE_FUNCTIONS(QD_LIBRARY_POINTER)
+} qd_sqlite;
+
+/*
+ * Opens a database for one thread at a time; flags are those of sqlite3_open_v2.  purpose is what
+ * an error names if the library is missing.
+ */
+int qd_sqlite_open(const char *path, int flags, const char *purpose, sqlite3 **database,
+                   struct qd_error *error);
+
+/* Turns the database's last failure into an error that names its file.  Never returns 0. */
+int qd_sqlite_fail(sqlite3 *database, struct qd_error *error);
+
+/* Runs statements that have no parameters, and ignores their rows. */
+int qd_sqlite_run(sqlite3 *database, const char *sql, struct qd_error *error);
+
+int qd_sqlite_prepare(sqlite3 *database, const char *sql, sqlite3_stmt **statement,
+                      struct qd_error *error);
+
+/* Binds without a copy, so the text must last while the statement uses it.  Empty is not NULL. */
+static inline int qd_sqlite_bind_text(sqlite3_stmt *statement, int parameter, struct qd_bytes text)
+{
+	return qd_sqlite.sqlite3_bind_text(statement, parameter, text.length > 0 ? text.data : "",
+	                                   (int)text.length, SQLITE_STATIC);
+}
+
+#endif
