@@ -127,17 +127,18 @@ static void take_property(struct qd_producer *producer, const char *text)
 	property = qd_buffer_extend(&producer->properties, sizeof(*property));
 	if (!property)
 		return;
-	name = strndup(text, length);
+	name = strdup(text);
 	*property = (struct qd_property){ .name = name, .type = QD_TYPE_STRING };
 	if (!name) {
 		producer->properties.failed = true;
 		return;
 	}
+	name[length] = '\0';
 	colon = strrchr(name, ':');
 	if (colon)
 		*colon = '\0';
 	if ((colon && qd_property_type_parse(colon + 1, &property->type, &error) != 0) ||
-	    qd_property_value_parse(text + length + 1, property, &error) != 0)
+	    qd_property_value_parse(name + length + 1, property, &error) != 0)
 		qd_cli_usage("%s", error.text);
 	if (!qd_utf8_is_valid(qd_bytes_of(name)))
 		qd_cli_usage("a name must be UTF-8");

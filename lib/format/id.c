@@ -27,19 +27,18 @@ int qd_hex_parse(struct qd_bytes text, uint8_t *bytes, size_t capacity, struct q
 	const char *digits = text.data;
 	bool valid = has_hex_prefix(text) && text.length % 2 == 0 &&
 	             text.length <= PREFIX_BYTES + 2 * capacity;
+	size_t length = 0;
 
-	memset(bytes, 0, capacity);
-	for (size_t i = PREFIX_BYTES; valid && i < text.length; i += 2) {
-		int high = digit_value(digits[i]);
-		int low = digit_value(digits[i + 1]);
-
-		valid = high >= 0 && low >= 0;
-		*bytes++ = (uint8_t)(high * 16 + low);
-	}
+	for (size_t i = PREFIX_BYTES; valid && i < text.length; i++)
+		valid = digit_value(digits[i]) >= 0;
 	if (!valid)
 		return qd_fail(error, QD_RC_BAD_DATA,
 		               "'%.*s' is not 0x and up to %zu pairs of hex digits",
 		               (int)QD_MIN(text.length, QUOTED_MAX), digits, capacity);
+	for (size_t i = PREFIX_BYTES; i < text.length; i += 2)
+		bytes[length++] =
+			(uint8_t)(digit_value(digits[i]) * 16 + digit_value(digits[i + 1]));
+	memset(bytes + length, 0, capacity - length);
 	return 0;
 }
 

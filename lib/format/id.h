@@ -15,7 +15,7 @@ int qd_id_parse(struct qd_bytes text, struct qd_id *id, struct qd_error *error);
 /* As text if that is printable ASCII and parses back, else in hex; "" for none.  Returns text. */
 char *qd_id_format(const struct qd_id *id, char text[QD_ID_TEXT_BYTES]);
 
-/* 0x and pairs of digits, into the first of capacity bytes.  The rest is zeros. */
+/* 0x and pairs of digits, into the first of capacity bytes, which may be text.  The rest is 0. */
 int qd_hex_parse(struct qd_bytes text, uint8_t *bytes, size_t capacity, struct qd_error *error);
 
 /* text has room for QD_HEX_TEXT_BYTES(bytes.length).  Returns text. */

@@ -2,7 +2,7 @@
  * jsonl_reader.c - fill in a message from one line of JSON, by the table of fields.
  *
  * J1  Nothing is dropped or cut to fit: an unknown key or a value out of range is an error.
- * J2  Bodies and strings point into the parsed object; base64 is decoded over its own string.
+ * J2  Bodies and strings point into the parsed object; what is encoded is decoded over itself.
  */
 #include "format/jsonl_reader.h"
 
@@ -213,6 +213,15 @@ static int read_named_field(struct qd_jsonl_reader *reader, const struct member 
 
 /* ---- Properties ---- */
 
+/* From the text of a string or of a number.  J2 */
+static int read_as_written(struct json_object *value, struct qd_property *property,
+                           struct qd_error *error)
+{
+	char *text = (char *)qd_json_c.json_object_get_string(value);
+
+	return text ? qd_property_value_parse(text, property, error) : qd_fail_memory(error);
+}
+
 /* {"type": NAME, "value": VALUE} */
 static int read_typed_value(struct qd_jsonl_reader *reader, struct json_object *object,
                             struct qd_property *property, struct qd_error *error)
@@ -238,14 +247,13 @@ static int read_typed_value(struct qd_jsonl_reader *reader, struct json_object *
 	if (strcasecmp(name, "string" BASE64_SUFFIX) == 0)
 		return read_bytes(reader, value, true, &property->bytes, error);
 	rc = qd_property_type_parse(name, &property->type, error);
-	if (rc == 0 && (property->type == QD_TYPE_BYTES || property->type == QD_TYPE_STRING))
-		return read_bytes(reader, value, property->type == QD_TYPE_BYTES, &property->bytes,
-		                  error);
-	if (rc == 0 && property->type == QD_TYPE_INT64)
+	if (rc != 0)
+		return rc;
+	if (property->type == QD_TYPE_STRING)
+		return read_bytes(reader, value, false, &property->bytes, error);
+	if (property->type == QD_TYPE_INT64)
 		return read_integer(reader, value, INT64_MIN, INT64_MAX, &property->integer, error);
-	return rc != 0 ? rc
-	               : qd_property_value_parse(qd_json_c.json_object_get_string(value), property,
-	                                         error);
+	return read_as_written(value, property, error);
 }
 
 static int read_property_value(struct qd_jsonl_reader *reader, struct json_object *value,
@@ -264,8 +272,7 @@ static int read_property_value(struct qd_jsonl_reader *reader, struct json_objec
 		return read_integer(reader, value, INT64_MIN, INT64_MAX, &property->integer, error);
 	case json_type_double:
 		property->type = QD_TYPE_FLOAT64;
-		return qd_property_value_parse(qd_json_c.json_object_get_string(value), property,
-		                               error);
+		return read_as_written(value, property, error);
 	case json_type_string:
 		property->type = QD_TYPE_STRING;
 		return read_bytes(reader, value, false, &property->bytes, error);

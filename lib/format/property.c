@@ -2,6 +2,7 @@
 #include "format/property.h"
 
 #include "base/bytes.h"
+#include "format/id.h"
 #include "format/number.h"
 
 #include <math.h>
@@ -53,7 +54,6 @@ static bool parse_value(const char *text, struct qd_property *property)
 
 	switch (property->type) {
 	case QD_TYPE_STRING:
-	case QD_TYPE_BYTES:
 		property->bytes = qd_bytes_of(text);
 		return true;
 	case QD_TYPE_NULL:
@@ -76,8 +76,17 @@ static bool parse_value(const char *text, struct qd_property *property)
 	}
 }
 
-int qd_property_value_parse(const char *text, struct qd_property *property, struct qd_error *error)
+int qd_property_value_parse(char *text, struct qd_property *property, struct qd_error *error)
 {
+	if (property->type == QD_TYPE_BYTES) {
+		size_t digits = strlen(text) - QD_MIN(strlen(text), strlen("0x"));
+
+		property->bytes = (struct qd_bytes){ text, digits / 2 };
+		if (qd_hex_parse(qd_bytes_of(text), (uint8_t *)text, digits / 2, error) != 0)
+			return qd_fail(error, QD_RC_BAD_DATA,
+			               "'%.64s' is not 0x and pairs of hex digits", text);
+		return 0;
+	}
 	if (parse_value(text, property))
 		return 0;
 	return qd_fail(error, QD_RC_BAD_DATA, "'%.64s' is not a value of the type %s", text,

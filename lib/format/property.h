@@ -10,7 +10,7 @@ const char *qd_property_type_name(enum qd_property_type type);
 /* The reverse, in any case. */
 int qd_property_type_parse(const char *name, enum qd_property_type *type, struct qd_error *error);
 
-/* Sets the value, as property->type says.  Strings and bytes point into the text. */
-int qd_property_value_parse(const char *text, struct qd_property *property, struct qd_error *error);
+/* Sets the value, as property->type says.  A string is the text; bytes are decoded over it. */
+int qd_property_value_parse(char *text, struct qd_property *property, struct qd_error *error);
 
 #endif
