@@ -269,14 +269,15 @@ static int fail_empty(const struct qd_field *field, struct qd_error *error)
 static int adapt_id(const struct qd_selector_token *token, const char *text,
                     const struct qd_field *field, struct qd_buffer *sql, struct qd_error *error)
 {
-	const char *digits = token->kind == QD_LEXEME_BYTES ? text + strlen("0x")
-	                                                    : after_prefix(text, JMS_ID_PREFIX);
+	bool is_bytes = token->kind == QD_LEXEME_BYTES;
+	bool is_jms = strlen(text) > QD_ID_BYTES && after_prefix(text, JMS_ID_PREFIX);
 	char spelling[QD_ID_TEXT_BYTES + 1]; /* one more, so that too many digits still fail */
 	struct qd_id id;
 	int rc;
 
-	if (digits && (token->kind == QD_LEXEME_BYTES || strlen(text) > QD_ID_BYTES)) {
-		snprintf(spelling, sizeof(spelling), "0x%.*s", 2 * QD_ID_BYTES + 1, digits);
+	if (is_bytes || is_jms) {
+		snprintf(spelling, sizeof(spelling), "0x%.*s", 2 * QD_ID_BYTES + 1,
+		         text + strlen(is_jms ? JMS_ID_PREFIX : "0x"));
 		text = spelling;
 	}
 	rc = qd_id_parse(qd_bytes_of(text), &id, error);
