@@ -75,6 +75,7 @@ _Noreturn void qd_cli_usage(const char *format, ...) QD_PRINTF(1, 2);
 
 uint64_t qd_cli_count(const char *text, uint64_t lowest, uint64_t highest);
 int64_t qd_cli_duration_ms(const char *text);
+int64_t qd_cli_period_ms(const char *text); /* a duration above 0 */
 struct qd_id qd_cli_id(const char *text);
 struct qd_framing qd_cli_framing(const char *text);
 int32_t qd_cli_ccsid(const char *text);
@@ -87,6 +88,9 @@ void qd_cli_note(const char *format, ...) QD_PRINTF(1, 2);
 /* Notes the error with its MQ reason, and returns its exit status. */
 int qd_cli_report(const struct qd_error *error);
 int qd_cli_exit_status(int reason);
+
+/* For a tool that goes on after a failure: reports it, and sets *status if that is still 0. */
+void qd_cli_report_first(const struct qd_error *error, int *status);
 
 /* "" for one and "s" for any other count. */
 const char *qd_cli_plural(uint64_t count);

@@ -313,7 +313,7 @@ static void add_outcome(const struct qd_cli_consumer *consumer, struct qd_error 
 		qd_error_append(error, "; only %" PRIu64 " message%s %s %s", consumer->count,
 		                qd_cli_plural(consumer->count),
 		                consumer->count == 1 ? "was" : "were", consumer->done);
-	else if (!consumer->browses)
+	else
 		qd_error_append(error, "; nothing was %s", consumer->done);
 }
 

@@ -84,13 +84,16 @@ int qd_outlet_write(struct qd_outlet *outlet, struct qd_bytes bytes, struct qd_e
 	return 0;
 }
 
-int qd_cli_print(struct qd_bytes bytes, struct qd_error *error)
+int qd_cli_print(const struct qd_buffer *text, struct qd_error *error)
 {
 	struct qd_outlet outlet;
 	int rc = qd_outlet_open(&outlet, STDOUT_FILENO, "standard output", error);
 
+	qd_cli_progress_clear();
+	if (rc == 0 && text->failed)
+		rc = qd_fail_memory(error);
 	if (rc == 0)
-		rc = qd_outlet_write(&outlet, bytes, error);
+		rc = qd_outlet_write(&outlet, qd_buffer_bytes(text), error);
 	if (outlet.is_broken)
 		qd_cli_die_of_broken_pipe();
 	return rc;

@@ -2,8 +2,7 @@
 #ifndef QD_CLI_OUTLET_H
 #define QD_CLI_OUTLET_H
 
-#include "base/bytes.h"
-#include "base/error.h"
+#include "base/buffer.h"
 
 enum qd_outlet_kind {
 	QD_OUTLET_FILE,
@@ -29,7 +28,7 @@ int qd_outlet_write(struct qd_outlet *outlet, struct qd_bytes bytes, struct qd_e
 /* Returns once all that was written is synced, read out of the pipe, acknowledged or sent. */
 int qd_outlet_await(struct qd_outlet *outlet, struct qd_error *error);
 
-/* Writes to standard output, for a tool that does not need to know of the arrival. */
-int qd_cli_print(struct qd_bytes bytes, struct qd_error *error);
+/* Writes a report to standard output.  If its reader has gone, the tool ends as cat(1) would. */
+int qd_cli_print(const struct qd_buffer *text, struct qd_error *error);
 
 #endif

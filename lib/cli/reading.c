@@ -134,9 +134,7 @@ void qd_cli_handle_stopping(void *context, int key, const char *value)
 		set_wait(stopping, QD_WAIT_FOREVER);
 		break;
 	case KEY_MAX_TIME:
-		stopping->max_time_ms = qd_cli_duration_ms(value);
-		if (stopping->max_time_ms == 0)
-			qd_cli_usage("the time must be more than 0");
+		stopping->max_time_ms = qd_cli_period_ms(value);
 		break;
 	case KEY_SINGLE_RUN:
 		if (value[0] == '\0' || strlen(value) > RUN_NAME_MAX)

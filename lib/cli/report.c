@@ -64,6 +64,14 @@ int qd_cli_report(const struct qd_error *error)
 	return qd_cli_exit_status(error->reason);
 }
 
+void qd_cli_report_first(const struct qd_error *error, int *status)
+{
+	int new_status = qd_cli_report(error);
+
+	if (*status == QD_EXIT_OK)
+		*status = new_status;
+}
+
 /* A reason that is not here is damage, or a failure to read or write. */
 static const struct {
 	int reason;

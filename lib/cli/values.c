@@ -31,6 +31,15 @@ int64_t qd_cli_duration_ms(const char *text)
 	return duration_ms;
 }
 
+int64_t qd_cli_period_ms(const char *text)
+{
+	int64_t period_ms = qd_cli_duration_ms(text);
+
+	if (period_ms == 0)
+		qd_cli_usage("the time must be more than 0");
+	return period_ms;
+}
+
 struct qd_id qd_cli_id(const char *text)
 {
 	struct qd_error error;

@@ -1,0 +1,181 @@
+/* qctl.c - look after a queue manager's store.  A subcommand is one row of the table at the end. */
+#include "base/spelling.h"
+#include "cli/cli.h"
+#include "cli/queue_list.h"
+
+#include <inttypes.h>
+
+/* ---- Work that is done to each of some queues ---- */
+
+typedef int queue_action(struct qd_queue *queue, bool verbose, struct qd_error *error);
+
+static int list_queues(struct qd_connection *connection, const struct qd_arguments *arguments,
+                       struct qd_queue_list *list)
+{
+	struct qd_error error;
+	int status = QD_EXIT_OK;
+
+	for (size_t i = 0; i < arguments->operand_count; i++)
+		if (qd_queue_list_add(list, connection, arguments->operands[i], &error) != 0)
+			qd_cli_report_first(&error, &status);
+	if (arguments->operand_count > 0)
+		return status;
+	/* Either half of a queue, its definition or its log, may be all that is left of it. */
+	if (qd_queue_list_add(list, connection, "*", &error) != 0)
+		qd_cli_report_first(&error, &status);
+	if (qd_queue_list_add_logs(list, connection, &error) != 0)
+		qd_cli_report_first(&error, &status);
+	return status;
+}
+
+/* One queue's failure does not stop the others. */
+static int act_on_queues(const struct qd_arguments *arguments, queue_action *act)
+{
+	struct qd_queue_list list = { 0 };
+	struct qd_connection *connection;
+	struct qd_error error;
+	int status;
+	int rc = qd_cli_connect(arguments->qmgr, QD_CONNECT_DEFER_TIDY, &connection, &error);
+
+	if (rc != 0)
+		return qd_cli_report(&error);
+	status = list_queues(connection, arguments, &list);
+	for (size_t i = 0; rc != QD_RC_INTERRUPTED && i < qd_queue_list_count(&list); i++) {
+		struct qd_queue *queue = NULL;
+
+		rc = qd_cli_check_signal(&error);
+		if (rc == 0)
+			rc = qd_open(connection, qd_queue_list_name(&list, i), QD_OPEN_LOG, &queue,
+			             &error);
+		if (rc == 0)
+			rc = act(queue, arguments->verbose, &error);
+		qd_close(queue);
+		if (rc != 0)
+			qd_cli_report_first(&error, &status);
+	}
+	qd_queue_list_free(&list);
+	return status;
+}
+
+/* ---- init ---- */
+
+static int run_init(const struct qd_arguments *arguments)
+{
+	const char *qmgr = arguments->operand_count > 0 ? arguments->operands[0] : arguments->qmgr;
+	struct qd_connection *connection;
+	struct qd_error error;
+
+	if (arguments->operand_count + (arguments->qmgr != NULL) > 1)
+		qd_cli_usage("name one queue manager");
+	if (qmgr && qmgr[0] == '\0')
+		qd_cli_usage("the name is empty");
+	if (qd_create(qmgr, &error) != 0)
+		return qd_cli_report(&error);
+	if (!arguments->verbose)
+		return QD_EXIT_OK;
+	if (qd_cli_connect(qmgr, 0, &connection, &error) != 0)
+		return qd_cli_report(&error);
+	qd_cli_note("created %s in %s", qd_qmgr_name(connection), qd_qmgr_directory(connection));
+	return QD_EXIT_OK;
+}
+
+/* ---- check ---- */
+
+static int check_queue(struct qd_queue *queue, bool verbose, struct qd_error *error)
+{
+	struct qd_findings found;
+	int rc = qd_check(queue, &found, error);
+
+	if (rc == 0 && verbose)
+		qd_cli_note("%s is sound: %" PRIu64 " message%s, %" PRIu64 " bytes of log",
+		            qd_queue_name(queue), found.messages, qd_cli_plural(found.messages),
+		            found.bytes);
+	return rc;
+}
+
+static int run_check(const struct qd_arguments *arguments)
+{
+	return act_on_queues(arguments, check_queue);
+}
+
+/* ---- compact ---- */
+
+static int compact_queue(struct qd_queue *queue, bool verbose, struct qd_error *error)
+{
+	struct qd_queue_status before;
+	struct qd_queue_status after;
+	int rc = qd_inquire(queue, &before, error);
+
+	if (rc == 0)
+		rc = qd_compact(queue, error);
+	if (rc == 0)
+		rc = qd_inquire(queue, &after, error);
+	if (rc == 0 && verbose)
+		qd_cli_note("%s had %" PRIu64 " bytes of log, and now has %" PRIu64,
+		            qd_queue_name(queue), before.log_bytes, after.log_bytes);
+	return rc;
+}
+
+static int run_compact(const struct qd_arguments *arguments)
+{
+	return act_on_queues(arguments, compact_queue);
+}
+
+/* ---- The subcommands ---- */
+
+static const struct subcommand {
+	const char *name;
+	const char *operands;
+	const char *help;
+	int (*run)(const struct qd_arguments *arguments); /* returns the exit status */
+} subcommands[] = {
+	{ "init", "[NAME|DIR]", "create a queue manager", run_init },
+	{ "check", "[QUEUE|PATTERN...]", "read every log, and report any damage", run_check },
+	{ "compact", "[QUEUE|PATTERN...]", "give back disk space now", run_compact },
+};
+
+static const struct subcommand *find_subcommand(const char *name)
+{
+	struct qd_spelling spelling = qd_spelling_of(name);
+	struct qd_error error;
+
+	for (size_t i = 0; i < QD_COUNT_OF(subcommands); i++) {
+		if (strcmp(name, subcommands[i].name) == 0)
+			return &subcommands[i];
+		qd_spelling_offer(&spelling, subcommands[i].name);
+	}
+	qd_error_set(&error, QD_RC_USAGE, "there is no subcommand '%.64s'", name);
+	(void)qd_spelling_suggest(&spelling, &error);
+	qd_cli_usage("%s", error.text);
+}
+
+static void parse(int argc, char *argv[], struct qd_arguments *arguments)
+{
+	static struct qd_tool tool = { .name = "qctl" };
+	static struct qd_buffer synopsis;
+	static struct qd_buffer summary;
+
+	qd_buffer_add_text(&summary, "Look after a queue manager's store.\n");
+	for (size_t i = 0; i < QD_COUNT_OF(subcommands); i++) {
+		qd_buffer_printf(&synopsis, "%s%s %s", i > 0 ? "\n" : "", subcommands[i].name,
+		                 subcommands[i].operands);
+		qd_buffer_printf(&summary, "\n  %-10s%s", subcommands[i].name, subcommands[i].help);
+	}
+	tool.synopsis = qd_buffer_text(&synopsis);
+	tool.summary = qd_buffer_text(&summary);
+	qd_cli_parse(&tool, argc, argv, arguments);
+}
+
+int main(int argc, char *argv[])
+{
+	const struct subcommand *subcommand;
+	struct qd_arguments arguments;
+
+	parse(argc, argv, &arguments);
+	if (arguments.operand_count == 0)
+		qd_cli_usage("name a subcommand, such as init or check");
+	subcommand = find_subcommand(arguments.operands[0]);
+	arguments.operands++;
+	arguments.operand_count--;
+	return qd_cli_finish(subcommand->run(&arguments));
+}
