@@ -28,6 +28,7 @@ struct qd_connection {
 	struct qd_store *store;
 	struct qd_catalog *catalog;
 	bool defer_tidy;
+	int64_t settling_rest_deadline; /* until which units in doubt are left alone */
 
 	struct qd_queue *queues;  /* the open handles, linked by next */
 	struct qd_queue *tables;  /* the handles of record tables, likewise */

@@ -4,11 +4,12 @@
  * G1  A call that fails leaves no new claim in any unit.
  * G2  Nothing else uses the queue between the fetch that found nothing and the sleep, for the store
  *     wakes a sleeper by what has changed since its last fetch.
- * G3  A browse changes nothing, so it does no chores.
+ * G3  A browse changes nothing, so its only chore is to settle what is in doubt.
  */
 #include "qmgr/get.h"
 
 #include "base/clock.h"
+#include "qmgr/in_doubt.h"
 #include "qmgr/queue.h"
 #include "qmgr/unit.h"
 #include "qmgr/upkeep.h"
@@ -210,6 +211,8 @@ static int read_or_wait(struct reading *reading, struct qd_batch *batch, struct 
 
 		if (rc != 0 || batch->count > 0)
 			return rc;
+		if (qd_in_doubt_settle(reading->queue))
+			continue;
 		wait_ms = qd_deadline_left_ms(deadline);
 		if (wait_ms == 0)
 			return fail_no_message(reading, error);

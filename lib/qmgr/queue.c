@@ -9,6 +9,7 @@
 
 #include "base/name.h"
 #include "base/os.h"
+#include "qmgr/in_doubt.h"
 #include "qmgr/upkeep.h"
 
 #define CHANGING_FLAGS (QD_OPEN_ANY_INPUT | QD_OPEN_OUTPUT | QD_OPEN_CREATE)
@@ -190,6 +191,7 @@ int qd_open(struct qd_connection *connection, const char *name, unsigned flags,
 	if (rc == 0) {
 		(*queue)->next = connection->queues;
 		connection->queues = *queue;
+		(void)qd_in_doubt_settle(*queue);
 	}
 	return free_on_failure(queue, rc);
 }
@@ -292,6 +294,11 @@ int qd_queue_wait(struct qd_queue *queue, enum qd_store_event event, int64_t wai
 	/* The store sees only the changes since the attempt; this sees those just before it. */
 	if (!qd_queue_is_current(queue))
 		return 0;
+	if (qd_in_doubt_settle(queue))
+		return 0;
+	if ((qd_store_chores(queue->log) & QD_CHORE_PREPARED) &&
+	    (wait_ms == QD_WAIT_FOREVER || wait_ms > QD_IN_DOUBT_LOOK_MS))
+		wait_ms = QD_IN_DOUBT_LOOK_MS;
 	return qd_store_wait(queue->log, event, wait_ms, error);
 }
 
@@ -303,6 +310,8 @@ int qd_inquire(struct qd_queue *queue, struct qd_queue_status *status, struct qd
 	int rc = qd_queue_refresh(queue, error);
 
 	if (rc == 0)
+		rc = qd_store_status(queue->log, &stored, error);
+	if (rc == 0 && qd_in_doubt_settle(queue))
 		rc = qd_store_status(queue->log, &stored, error);
 	if (rc != 0)
 		return rc;

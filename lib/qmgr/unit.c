@@ -14,7 +14,7 @@
 
 /* ---- Ending ---- */
 
-static void end_work(struct qd_connection *connection, bool committed)
+void qd_end_work(struct qd_connection *connection, bool committed)
 {
 	while (connection->working) {
 		struct qd_queue *queue = connection->working;
@@ -37,7 +37,7 @@ int qd_commit(struct qd_connection *connection, struct qd_error *error)
 	struct qd_unit *unit = connection->units[QD_WORK_USER];
 	int rc = unit ? qd_unit_commit(unit, error) : 0;
 
-	end_work(connection, rc == 0);
+	qd_end_work(connection, rc == 0);
 	return rc;
 }
 
@@ -128,7 +128,7 @@ int qd_back_out(struct qd_connection *connection, unsigned flags, struct qd_erro
 		rc = back_out_counting(connection, error);
 	else if (unit)
 		rc = qd_unit_back_out(unit, false, error);
-	end_work(connection, false);
+	qd_end_work(connection, false);
 	return rc != 0 ? rc : qd_check_call(flags & ~(unsigned)QD_BACK_OUT_COUNT, 0, error);
 }
 

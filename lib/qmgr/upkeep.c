@@ -6,6 +6,7 @@
  */
 #include "qmgr/upkeep.h"
 
+#include "qmgr/in_doubt.h"
 #include "qmgr/queue.h"
 
 #define EXPIRED_PER_FETCH 4096
@@ -64,7 +65,7 @@ bool qd_upkeep_make_room(struct qd_queue *queue)
 	uint64_t discarded;
 
 	(void)discard_expired(queue, &discarded, &ignored);
-	return discarded > 0;
+	return qd_in_doubt_settle(queue) || discarded > 0;
 }
 
 /* ---- Chores that are done in passing ---- */
@@ -94,6 +95,7 @@ static bool do_chores(struct qd_queue *queue, bool may_rotate)
 
 void qd_upkeep_after_use(struct qd_queue *queue)
 {
+	(void)qd_in_doubt_settle(queue);
 	(void)do_chores(queue, !queue->connection->defer_tidy);
 }
 

@@ -18,7 +18,7 @@ bool qd_upkeep_when_idle(struct qd_queue *queue);
 /* The same for all of a connection's handles and record tables. */
 bool qd_upkeep_before_sleep(struct qd_connection *connection);
 
-/* Discards what has expired on a full queue, and says whether there was any. */
+/* Clears a full queue of what has expired or is in doubt, and says whether there was any. */
 bool qd_upkeep_make_room(struct qd_queue *queue);
 
 #endif
