@@ -10,6 +10,8 @@
 #include "base/error.h"
 #include "format/framing.h"
 
+#include <stdatomic.h>
+
 enum qd_exit_status {
 	QD_EXIT_OK = 0,
 	QD_EXIT_WARNING = 1,
@@ -52,6 +54,7 @@ struct qd_tool {
 	const char *summary;
 	const struct qd_option_group *groups; /* ends with one that has no options; may be NULL */
 	bool takes_command;                   /* what follows -- is a command, not operands */
+	int failure_status; /* if not 0, stands in for QD_EXIT_USAGE and for a failure to write */
 };
 
 struct qd_arguments {
@@ -67,6 +70,9 @@ void qd_cli_parse(const struct qd_tool *tool, int argc, char **argv,
                   struct qd_arguments *arguments);
 
 const char *qd_cli_tool_name(void);
+
+/* The tool's own failure_status if it has one, else usual. */
+int qd_cli_failure_status(int usual);
 
 /* Reports a mistake on the command line and exits.  In a handler it names the option. */
 _Noreturn void qd_cli_usage(const char *format, ...) QD_PRINTF(1, 2);
@@ -113,6 +119,9 @@ int qd_cli_connect(const char *qmgr, unsigned flags, struct qd_connection **conn
 
 /* Fails with QD_RC_INTERRUPTED once a signal has come. */
 int qd_cli_check_signal(struct qd_error *error);
+
+/* The same fact as a flag, for the layers below. */
+const atomic_bool *qd_cli_interruption(void);
 
 /*
  * Waits for poll(2) events on a file, or for wait_ms, and cannot miss a signal.  *happened gets

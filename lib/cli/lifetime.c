@@ -18,12 +18,14 @@ static const int ending_signals[] = { SIGINT, SIGTERM };
 static struct qd_connection *_Atomic connections[CONNECTIONS_MAX];
 static _Atomic size_t connection_count;
 static _Atomic int caught_signal;
+static atomic_bool is_interrupted;
 
 static void interrupt_all(int number)
 {
 	int saved_errno = errno;
 
 	caught_signal = number;
+	is_interrupted = true;
 	for (size_t i = 0; i < connection_count; i++)
 		qd_interrupt(connections[i]);
 	errno = saved_errno;
@@ -72,6 +74,11 @@ int qd_cli_check_signal(struct qd_error *error)
 	               caught_signal == SIGINT ? "SIGINT" : "SIGTERM");
 }
 
+const atomic_bool *qd_cli_interruption(void)
+{
+	return &is_interrupted;
+}
+
 int qd_cli_wait(int file, short events, int64_t wait_ms, short *happened, struct qd_error *error)
 {
 	struct pollfd watch = { .fd = file, .events = events };
@@ -111,7 +118,7 @@ int qd_cli_finish(int status)
 		qd_disconnect(connections[--connection_count]);
 	if ((fflush(stdout) != 0 || ferror(stdout)) && status <= QD_EXIT_WARNING) {
 		qd_error_set_errno(&error, QD_RC_IO, "cannot write to standard output");
-		status = qd_cli_report(&error);
+		status = qd_cli_failure_status(qd_cli_report(&error));
 	}
 	/* The handler has reset itself, so this is fatal, and tells a shell to stop its script. */
 	if (caught_signal != 0 && status != QD_EXIT_OK)

@@ -39,6 +39,11 @@ const char *qd_cli_tool_name(void)
 	return tool ? tool->name : "qdeck";
 }
 
+int qd_cli_failure_status(int usual)
+{
+	return tool && tool->failure_status != 0 ? tool->failure_status : usual;
+}
+
 void qd_cli_usage(const char *format, ...)
 {
 	struct qd_error error;
@@ -50,7 +55,7 @@ void qd_cli_usage(const char *format, ...)
 	if (option_in_hand)
 		qd_error_prefix(&error, "--%s: ", option_in_hand->name);
 	qd_cli_note("%s (see %s --help)", error.text, qd_cli_tool_name());
-	exit(QD_EXIT_USAGE);
+	exit(qd_cli_failure_status(QD_EXIT_USAGE));
 }
 
 /* Steps a cursor that starts as all zeros; false after the last option. */

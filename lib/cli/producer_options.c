@@ -158,9 +158,7 @@ static void handle_message(void *context, int key, const char *value)
 		descriptor->priority = (int32_t)qd_cli_count(value, 0, QD_PRIORITY_MAX);
 		break;
 	case KEY_EXPIRY:
-		producer->expiry_ms = qd_cli_duration_ms(value);
-		if (producer->expiry_ms == 0)
-			qd_cli_usage("it must be more than 0; leave it out for no expiry");
+		producer->expiry_ms = qd_cli_period_ms(value);
 		break;
 	case KEY_DELAY:
 		producer->delay_ms = qd_cli_duration_ms(value);
