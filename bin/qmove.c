@@ -137,6 +137,9 @@ int main(int argc, char *argv[])
 		qd_cli_usage("name two queues: FROM and TO");
 	if (strcmp(arguments.operands[0], arguments.operands[1]) == 0)
 		qd_cli_usage("FROM and TO are the same queue");
+	/* One unit would arrive all at once, which is what a rate is meant to prevent. */
+	if (stopping.rate > 0)
+		consumer.span = QD_SPAN_BATCHES;
 	if (consumer.browses && stopping.exclusive)
 		qd_cli_usage("--copy takes nothing, so it cannot be --exclusive");
 	return qd_cli_finish(move_all(&arguments, &error) == 0 ? QD_EXIT_OK
