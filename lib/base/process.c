@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -28,6 +29,7 @@ struct launch {
 	char *const *command;
 	char **environment;
 	unsigned flags;
+	pid_t parent;
 	int ours[PIPE_COUNT];
 	int theirs[PIPE_COUNT];
 };
@@ -127,6 +129,8 @@ static _Noreturn void become_command(const struct launch *launch)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	for (int i = 0; ready && i < STANDARD_FILES; i++)
 		ready = launch->theirs[i] < 0 || dup2(launch->theirs[i], i) == i;
+	if (launch->flags & QD_PROCESS_DIES_WITH_US)
+		ready = ready && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == launch->parent;
 	if (file_limit_raised)
 		setrlimit(RLIMIT_NOFILE, &inherited_file_limit);
 	if (ready)
@@ -174,6 +178,7 @@ int qd_process_start(struct qd_process *process, char *const command[], char *co
 		.command = command,
 		.environment = merge_environment(environment),
 		.flags = flags,
+		.parent = getpid(),
 		.ours = { -1, -1, -1, -1 },
 		.theirs = { -1, -1, -1, -1 },
 	};
@@ -222,6 +227,14 @@ int qd_process_wait(struct qd_process *process, int *status, struct qd_error *er
 	return 0;
 }
 
+bool qd_process_has_exited(const struct qd_process *process)
+{
+	siginfo_t info = { 0 };
+
+	return waitid(P_PID, (id_t)process->id, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+	       info.si_pid != 0;
+}
+
 void qd_process_stop(struct qd_process *process)
 {
 	int64_t deadline = qd_deadline_after(STOP_GRACE_MS);
@@ -231,11 +244,12 @@ void qd_process_stop(struct qd_process *process)
 	/* The signal goes first, or the command would take a closed pipe for the end of input. */
 	qd_process_signal(process, SIGTERM);
 	close_pipes(process);
-	while (waitpid(process->id, NULL, WNOHANG) == 0) {
-		if (qd_deadline_left_ms(deadline) == 0)
-			qd_process_signal(process, SIGKILL);
+	while (!qd_process_has_exited(process) && qd_deadline_left_ms(deadline) != 0)
 		qd_os_sleep(STOP_CHECK_NS);
-	}
+	/* Others of its group may have outlived it. */
+	qd_process_signal(process, SIGKILL);
+	while (waitpid(process->id, NULL, 0) < 0 && errno == EINTR)
+		continue;
 	process->id = 0;
 }
 

@@ -13,6 +13,7 @@ enum qd_process_flag {
 	QD_PROCESS_PIPE_OUTPUT = 1 << 1, /* we read its standard output */
 	QD_PROCESS_PIPE_ERRORS = 1 << 2, /* we read its standard error */
 	QD_PROCESS_OWN_GROUP = 1 << 3,   /* so that a signal reaches its children too */
+	QD_PROCESS_DIES_WITH_US = 1 << 4, /* it is killed if the thread that started it ends */
 };
 
 /* Our ends of the pipes are -1 where there is none. */
@@ -42,6 +43,9 @@ void qd_process_signal(const struct qd_process *process, int number);
  * caught signal comes first it fails with QD_RC_INTERRUPTED, and can be called again.
  */
 int qd_process_wait(struct qd_process *process, int *status, struct qd_error *error);
+
+/* It is still to be waited for, so until then its id names no other process or group. */
+bool qd_process_has_exited(const struct qd_process *process);
 
 /* Ends a command that is no longer wanted: SIGTERM, then SIGKILL after two seconds. */
 void qd_process_stop(struct qd_process *process);
