@@ -49,6 +49,8 @@ enum qd_reason {
 	QD_RC_CONFLICT = 904,     /* a precondition no longer holds; read again and retry */
 	QD_RC_INTERRUPTED = 905,  /* a signal or qd_interrupt ended the work */
 	QD_RC_IO = 906,           /* reading or writing outside the store failed */
+	QD_RC_CIRCUIT_OPEN = 907, /* a circuit breaker has stopped the work */
+	QD_RC_HISTORY_GONE = 908, /* messages that were asked for are no longer kept */
 	QD_MQ_REASONS(QD_REASON_CONSTANT)
 };
 #undef QD_REASON_CONSTANT

@@ -130,7 +130,8 @@ static _Noreturn void become_command(const struct launch *launch)
 	for (int i = 0; ready && i < STANDARD_FILES; i++)
 		ready = launch->theirs[i] < 0 || dup2(launch->theirs[i], i) == i;
 	if (launch->flags & QD_PROCESS_DIES_WITH_US)
-		ready = ready && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == launch->parent;
+		ready = ready && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
+		        getppid() == launch->parent;
 	if (file_limit_raised)
 		setrlimit(RLIMIT_NOFILE, &inherited_file_limit);
 	if (ready)

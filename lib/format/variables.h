@@ -14,7 +14,8 @@ void qd_variables_add(struct qd_variables *variables, const char *name, const ch
 
 /*
  * Adds a variable for each field, such as QDECK_MSG_ID and QDECK_DEAD_LETTER_REASON; one that is
- * not set is empty.  With no message it removes them all, so that none is inherited.
+ * not set is empty.  Each property gets a QDECK_PROPERTY_name, up to 64 KiB in all.  With no
+ * message it removes them all, so that none is inherited.
  */
 void qd_variables_add_fields(struct qd_variables *variables, const struct qd_message *message);
 

@@ -1,0 +1,286 @@
+/*
+ * settle.c - act on the verdict of an attempt that has finished.
+ *
+ * S1  Only a message that was handed over alone is blamed, and not by a trial or while stopping.
+ * S2  A message that no queue will take as a dead letter stays where it is.
+ */
+#include "work/run.h"
+
+#include "format/duration.h"
+#include "format/escape.h"
+#include "format/id.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define NOTE_BYTES 1024
+#define FATE_BYTES 640
+
+void qd_attempt_judge(struct qd_attempt *attempt, enum qd_verdict verdict, const char *format, ...)
+{
+	va_list arguments;
+
+	attempt->verdict = verdict;
+	va_start(arguments, format);
+	(void)vsnprintf(attempt->cause, sizeof(attempt->cause), format, arguments);
+	va_end(arguments);
+}
+
+static void QD_PRINTF(2, 3) note(const struct qd_run *run, const char *format, ...)
+{
+	char text[NOTE_BYTES];
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	if (run->options->note)
+		run->options->note(text);
+}
+
+/* "message 0x1f...: post exited with status 3; attempt 1 of 3" */
+static void QD_PRINTF(2, 3) note_fate(const struct qd_worker *worker, const char *format, ...)
+{
+	const struct qd_attempt *attempt = &worker->attempt;
+	char id[QD_ID_TEXT_BYTES];
+	char fate[FATE_BYTES];
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(fate, sizeof(fate), format, arguments);
+	va_end(arguments);
+	if (attempt->batch.count == 1)
+		note(worker->run, "message %s: %s; %s",
+		     qd_id_format(&attempt->batch.messages[0].msg_id, id), attempt->cause, fate);
+	else
+		note(worker->run, "a batch of %zu messages: %s; %s", attempt->batch.count,
+		     attempt->cause, fate);
+}
+
+int qd_run_threshold(const struct qd_worker *worker, uint32_t *threshold, struct qd_error *error)
+{
+	struct qd_queue_status status = { 0 };
+	int rc = qd_inquire(worker->queue, &status, error);
+
+	*threshold =
+		status.backout_threshold > 0 ? status.backout_threshold : QD_WORK_DEFAULT_THRESHOLD;
+	return rc;
+}
+
+/* ---- Back to the queue ---- */
+
+/* A message's mark counts the attempts that were not counted as backouts. */
+static int64_t retry_delay_ms(const struct qd_work_options *options,
+                              const struct qd_message *message)
+{
+	int64_t longest_ms = QD_MAX(options->max_retry_delay_ms, options->retry_delay_ms);
+	uint64_t retries = (uint64_t)message->backout_count + message->mark;
+	int64_t delay_ms = options->retry_delay_ms;
+
+	for (; retries > 0 && delay_ms > 0 && delay_ms < longest_ms; retries--)
+		delay_ms *= 2;
+	return QD_MIN(delay_ms, longest_ms);
+}
+
+static int send_back(struct qd_worker *worker, enum qd_return_kind kind, struct qd_error *error)
+{
+	const struct qd_batch *batch = &worker->attempt.batch;
+	struct qd_run *run = worker->run;
+	bool is_counted = kind == QD_RETURN_FAILED;
+	bool is_delayed = run->options->retry_delay_ms > 0 && !worker->is_trial;
+	bool rests = !is_counted && !is_delayed && !worker->is_trial;
+	int64_t now_ms = qd_now_ms();
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < batch->count; i++) {
+		const struct qd_message *message = &batch->messages[i];
+		struct qd_deferral deferral = { .count_backout = is_counted,
+			                        .mark = message->mark };
+
+		if (is_delayed) {
+			deferral.not_before_ms = now_ms + retry_delay_ms(run->options, message);
+			deferral.mark += !is_counted;
+		}
+		rc = is_counted || is_delayed ? qd_defer(worker->queue, message, &deferral, error)
+		                              : qd_release(worker->queue, message, error);
+		if (rc == 0)
+			rc = qd_returns_add(&run->returns, message->seq, kind, rests, error);
+	}
+	return rc != 0 ? rc : qd_commit(worker->attempt.connection, error);
+}
+
+/* ---- To the backout queue ---- */
+
+static void add_text_property(struct qd_buffer *properties, const char *name, struct qd_bytes text)
+{
+	const struct qd_property property = { .name = name, .type = QD_TYPE_STRING, .bytes = text };
+
+	if (text.length > 0)
+		qd_buffer_add(properties, &property, sizeof(property));
+}
+
+void qd_work_keep_properties(const struct qd_descriptor *descriptor, struct qd_buffer *properties)
+{
+	qd_buffer_clear(properties);
+	for (size_t i = 0; i < descriptor->property_count; i++) {
+		const struct qd_property *property = &descriptor->properties[i];
+
+		if (strcmp(property->name, QD_WORK_CAUSE_PROPERTY) != 0 &&
+		    strcmp(property->name, QD_WORK_DETAIL_PROPERTY) != 0)
+			qd_buffer_add(properties, property, sizeof(*property));
+	}
+}
+
+/* Where there is no room for the account, the message goes without it. */
+static int put_dead_letter(struct qd_worker *worker, int reason, struct qd_error *error)
+{
+	const struct qd_attempt *attempt = &worker->attempt;
+	struct qd_message letter = attempt->batch.messages[0];
+	struct qd_descriptor descriptor = *letter.descriptor;
+	struct qd_buffer properties = { 0 };
+	struct qd_buffer cause = { 0 };
+	struct qd_buffer detail = { 0 };
+	int rc;
+
+	qd_escape(&cause, qd_bytes_of(attempt->cause));
+	qd_escape_lines(&detail, qd_buffer_bytes(&attempt->detail));
+	qd_work_keep_properties(&descriptor, &properties);
+	add_text_property(&properties, QD_WORK_CAUSE_PROPERTY, qd_buffer_bytes(&cause));
+	add_text_property(&properties, QD_WORK_DETAIL_PROPERTY, qd_buffer_bytes(&detail));
+	descriptor.properties = QD_ITEMS(&properties, struct qd_property);
+	descriptor.property_count = QD_ITEM_COUNT(&properties, struct qd_property);
+	if (!properties.failed)
+		letter.descriptor = &descriptor;
+	rc = qd_set_aside(worker->queue, &letter, reason, error);
+	if (rc == QD_RC_PROPERTIES_TOO_BIG)
+		rc = qd_set_aside(worker->queue, &attempt->batch.messages[0], reason, error);
+	qd_buffer_free(&properties);
+	qd_buffer_free(&cause);
+	qd_buffer_free(&detail);
+	return rc;
+}
+
+static int set_aside(struct qd_worker *worker, int reason, struct qd_error *error)
+{
+	struct qd_run *run = worker->run;
+	struct qd_error obstacle;
+	int rc;
+
+	if (put_dead_letter(worker, reason, &obstacle) != 0) {
+		note_fate(worker, "%s", obstacle.text);
+		return send_back(worker, QD_RETURN_STUCK, error); /* S2 */
+	}
+	rc = qd_commit(worker->attempt.connection, error);
+	if (rc != 0)
+		return rc;
+	qd_returns_remove(&run->returns, worker->attempt.batch.messages[0].seq);
+	run->totals->set_aside++;
+	note_fate(worker, "set aside");
+	return 0;
+}
+
+int qd_run_retire(struct qd_worker *worker, struct qd_error *error)
+{
+	struct qd_attempt *attempt = &worker->attempt;
+
+	qd_attempt_judge(attempt, QD_VERDICT_FAILED, "backed out %" PRIu32 " times",
+	                 attempt->batch.messages[0].backout_count);
+	qd_buffer_clear(&attempt->detail);
+	return set_aside(worker, QD_RC_BACKOUT_THRESHOLD_REACHED, error);
+}
+
+/* ---- Verdicts ---- */
+
+static void count_done(struct qd_worker *worker)
+{
+	const struct qd_batch *batch = &worker->attempt.batch;
+	struct qd_run *run = worker->run;
+
+	for (size_t i = 0; i < batch->count; i++)
+		qd_returns_remove(&run->returns, batch->messages[i].seq);
+	run->totals->done += batch->count;
+	if (run->options->progress)
+		run->options->progress(run->totals->done);
+}
+
+static int blame(struct qd_worker *worker, struct qd_error *error)
+{
+	uint64_t attempts = (uint64_t)worker->attempt.batch.messages[0].backout_count + 1;
+	uint32_t threshold;
+	int rc = qd_run_threshold(worker, &threshold, error);
+
+	if (rc != 0)
+		return rc;
+	if (attempts >= threshold)
+		return set_aside(worker, QD_RC_BACKOUT_THRESHOLD_REACHED, error);
+	note_fate(worker, "attempt %" PRIu64 " of %" PRIu32, attempts, threshold);
+	return send_back(worker, QD_RETURN_FAILED, error);
+}
+
+static int retry_singly(struct qd_worker *worker, struct qd_error *error)
+{
+	struct qd_run *run = worker->run;
+
+	note_fate(worker, "trying them one at a time");
+	run->suspects += worker->attempt.batch.count;
+	run->handed_over -= worker->attempt.batch.count;
+	return qd_back_out(worker->attempt.connection, 0, error);
+}
+
+static int tell_breaker(struct qd_worker *worker, bool has_failed, struct qd_error *error)
+{
+	struct qd_run *run = worker->run;
+	const struct qd_breaker_options *options = &run->options->breaker;
+	enum qd_breaker_event failure =
+		worker->is_trial ? QD_BREAKER_FAILED_TRIAL : QD_BREAKER_FAILURE;
+	bool was_open = run->breaker.opened_ms != 0;
+	char cooldown[QD_DURATION_TEXT_BYTES];
+	int rc;
+
+	run->has_failed_trial = worker->is_trial && has_failed;
+	if (options->failures == 0 || (!has_failed && run->breaker.failures == 0))
+		return 0;
+	rc = qd_breaker_record(worker->attempt.connection, run->queue_name,
+	                       has_failed ? failure : QD_BREAKER_SUCCESS, options->failures,
+	                       &run->breaker, error);
+	if (rc != 0 || was_open == (run->breaker.opened_ms != 0))
+		return rc;
+	if (was_open)
+		note(run, "the circuit of %s is closed again", run->queue_name);
+	else if (run->options->wait_ms != 0)
+		note(run, "the circuit of %s has opened; the cooldown is %s", run->queue_name,
+		     qd_duration_format(options->cooldown_ms, cooldown));
+	return 0;
+}
+
+int qd_run_settle(struct qd_worker *worker, struct qd_error *error)
+{
+	enum qd_verdict verdict = worker->attempt.verdict;
+	int rc = 0;
+
+	if (worker->attempt.has_put && worker->attempt.batch.count == 1)
+		rc = qd_run_take_again(worker, error);
+	if (rc != 0)
+		return rc == QD_RC_NO_MSG_AVAILABLE ? 0 : rc;
+	if (verdict == QD_VERDICT_DONE) {
+		count_done(worker);
+	} else if (worker->run->is_stopping && verdict != QD_VERDICT_REJECTED) {
+		return qd_back_out(worker->attempt.connection, 0, error); /* S1 */
+	} else if (verdict == QD_VERDICT_LATER ||
+	           (worker->is_trial && verdict == QD_VERDICT_FAILED)) {
+		note_fate(worker, "left for later");
+		rc = send_back(worker, QD_RETURN_POSTPONED, error);
+	} else if (worker->attempt.batch.count > 1) {
+		return retry_singly(worker, error);
+	} else if (verdict == QD_VERDICT_REJECTED) {
+		rc = set_aside(worker, QD_RC_BAD_DATA, error);
+	} else {
+		rc = blame(worker, error);
+	}
+	if (rc != 0)
+		return rc;
+	/* To reject a message a handler must be working. */
+	return tell_breaker(worker, verdict == QD_VERDICT_LATER || verdict == QD_VERDICT_FAILED,
+	                    error);
+}

@@ -1,0 +1,345 @@
+/*
+ * work.c - the loop that keeps workers busy, and decides when a run is over.
+ *
+ * W1  A worker is a connection.  It belongs to the calling thread, but for the time that a thread
+ *     of its own runs the handler and commits a success.  So commits overlap and share syncs.
+ * W2  Only the calling thread takes messages and sends them back, so it cannot meet one again
+ *     before it knows what became of it, and the run's state needs no lock.
+ * W3  Only the first worker waits for longer than a slice, and only while none is busy.  It has
+ *     the caller's connection, which the caller can interrupt.
+ */
+#include "work/run.h"
+
+#include "base/clock.h"
+#include "base/os.h"
+#include "format/duration.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+
+/* Of two waits, either of which may be QD_WAIT_FOREVER. */
+static int64_t shorter(int64_t a_ms, int64_t b_ms)
+{
+	return (uint64_t)a_ms < (uint64_t)b_ms ? a_ms : b_ms;
+}
+
+/* ---- Workers ---- */
+
+static void *run_attempt(void *context)
+{
+	struct qd_worker *worker = context;
+	struct qd_run *run = worker->run;
+	struct qd_attempt *attempt = &worker->attempt;
+
+	worker->rc = run->options->handler(run->options->handler_context, attempt, &worker->error);
+	if (worker->rc == 0 && attempt->verdict == QD_VERDICT_DONE)
+		worker->rc = qd_commit(attempt->connection, &worker->error);
+	worker->has_finished = true;
+	run->finishes++;
+	qd_os_wake(&run->finishes, 1);
+	return NULL;
+}
+
+static int start_attempt(struct qd_worker *worker, struct qd_error *error)
+{
+	struct qd_run *run = worker->run;
+	size_t count = worker->attempt.batch.count;
+	sigset_t usual;
+	sigset_t all;
+
+	worker->attempt.verdict = QD_VERDICT_DONE;
+	worker->attempt.has_put = false;
+	qd_buffer_clear(&worker->attempt.detail);
+	worker->has_finished = false;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &usual);
+	errno = pthread_create(&worker->thread, NULL, run_attempt, worker);
+	worker->is_busy = errno == 0;
+	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	if (!worker->is_busy)
+		return qd_fail_errno(error, QD_RC_UNAVAILABLE, "cannot start a worker");
+	run->busy++;
+	run->handed_over += count;
+	qd_pacer_spend(&run->pacer, count);
+	return 0;
+}
+
+/* Leaves the worker with an empty unit of work, whatever has happened. */
+static void make_idle(struct qd_worker *worker)
+{
+	struct qd_error ignored;
+
+	(void)qd_back_out(worker->attempt.connection, 0, &ignored);
+	if (worker->is_trial)
+		qd_breaker_end_trial(worker->attempt.connection, worker->run->queue_name);
+	worker->is_trial = false;
+}
+
+static int end_attempt(struct qd_worker *worker, struct qd_error *error)
+{
+	struct qd_run *run = worker->run;
+	int rc;
+
+	pthread_join(worker->thread, NULL);
+	worker->is_busy = false;
+	run->busy--;
+	run->wait_deadline = qd_deadline_after(run->options->wait_ms);
+	rc = worker->rc;
+	if (rc == 0)
+		rc = qd_run_settle(worker, error);
+	else
+		*error = worker->error;
+	make_idle(worker);
+	return rc;
+}
+
+/* There is one, since the caller has seen that not all are busy. */
+static int find_idle_worker(struct qd_run *run, struct qd_worker **found, struct qd_error *error)
+{
+	const char *qmgr = qd_qmgr_directory(run->workers[0].attempt.connection);
+	struct qd_worker *worker = run->workers;
+	int rc;
+
+	while (worker->is_busy)
+		worker++;
+	*found = worker;
+	if (worker->queue)
+		return 0;
+	rc = qd_connect(qmgr, QD_CONNECT_DEFER_TIDY, &worker->attempt.connection, error);
+	if (rc != 0)
+		return rc;
+	return qd_open(worker->attempt.connection, run->queue_name, QD_OPEN_INPUT_SHARED,
+	               &worker->queue, error);
+}
+
+/* ---- The circuit ---- */
+
+static int fail_open(const struct qd_run *run, int64_t cooling_ms, struct qd_error *error)
+{
+	int64_t seconds = (cooling_ms + QD_MS_PER_SECOND - 1) / QD_MS_PER_SECOND;
+	char left[QD_DURATION_TEXT_BYTES];
+
+	qd_error_set(error, QD_RC_CIRCUIT_OPEN,
+	             "the circuit of %s is open after %" PRIu64 " failure%s in a row",
+	             run->queue_name, run->breaker.failures, run->breaker.failures == 1 ? "" : "s");
+	if (cooling_ms > 0)
+		qd_error_append(error, "; the next trial is due in %s",
+		                qd_duration_format(seconds * QD_MS_PER_SECOND, left));
+	return QD_RC_CIRCUIT_OPEN;
+}
+
+/* Another run may have ended its trial between our first look and our taking the lock. */
+static int begin_trial(struct qd_worker *worker, struct qd_error *error)
+{
+	struct qd_connection *connection = worker->attempt.connection;
+	struct qd_run *run = worker->run;
+	int64_t opened_ms = run->breaker.opened_ms;
+	int rc = qd_breaker_begin_trial(connection, run->queue_name, error);
+
+	if (rc != 0)
+		return rc == QD_RC_OBJECT_IN_USE ? 0 : rc;
+	worker->is_trial = true;
+	rc = qd_breaker_read(connection, run->queue_name, &run->breaker, error);
+	if (rc != 0 || run->breaker.opened_ms > opened_ms)
+		make_idle(worker);
+	return rc;
+}
+
+/* Sets *may_take if the circuit is closed, or if the worker is to make a trial. */
+static int consult_breaker(struct qd_worker *worker, bool *may_take, struct qd_error *error)
+{
+	struct qd_run *run = worker->run;
+	int64_t patience_ms = shorter(qd_deadline_left_ms(run->wait_deadline),
+	                              qd_deadline_left_ms(run->end_deadline));
+	int64_t cooling_ms;
+	int rc = 0;
+
+	if (run->options->breaker.failures > 0)
+		rc = qd_breaker_read(worker->attempt.connection, run->queue_name, &run->breaker,
+		                     error);
+	*may_take = run->breaker.opened_ms == 0;
+	if (rc != 0 || *may_take || run->busy > 0)
+		return rc;
+	cooling_ms = qd_breaker_cooling_ms(&run->breaker, run->options->breaker.cooldown_ms);
+	if (cooling_ms == 0 && !run->has_failed_trial)
+		rc = begin_trial(worker, error);
+	run->has_failed_trial = false;
+	*may_take = worker->is_trial;
+	if (rc == 0 && !*may_take && patience_ms != QD_WAIT_FOREVER && patience_ms <= cooling_ms)
+		return fail_open(run, cooling_ms, error);
+	return rc;
+}
+
+/* ---- Taking ---- */
+
+/* Without a wait, a run leaves what rests to the next run. */
+static int64_t wake_rested(struct qd_run *run)
+{
+	if (run->options->wait_ms == 0)
+		return QD_WAIT_FOREVER;
+	if (qd_returns_rest_left_ms(&run->returns) == 0) {
+		qd_returns_end_rest(&run->returns);
+		for (size_t i = 0; i < run->options->workers; i++)
+			run->workers[i].must_look_back = true;
+	}
+	return qd_returns_rest_left_ms(&run->returns);
+}
+
+/* A run that waits with a trial's lock, or for long, would miss what other runs learn. */
+static int64_t choose_wait_ms(const struct qd_worker *worker)
+{
+	struct qd_run *run = worker->run;
+	int64_t wait_ms = shorter(qd_deadline_left_ms(run->wait_deadline), wake_rested(run));
+
+	if (run->busy > 0 || worker->is_trial)
+		wait_ms = shorter(wait_ms, QD_WORK_SLICE_MS); /* W3 */
+	return shorter(wait_ms, qd_deadline_left_ms(run->end_deadline));
+}
+
+/* *pause_ms is how long there is nothing to do, unless an attempt ends first. */
+static int take(struct qd_worker *worker, size_t max_count, int64_t *pause_ms,
+                struct qd_error *error)
+{
+	struct qd_run *run = worker->run;
+	int64_t wait_ms = choose_wait_ms(worker);
+	bool is_dry;
+	int rc = qd_run_take(worker, max_count, wait_ms, &is_dry, error);
+
+	*pause_ms = is_dry && wait_ms == 0 ? QD_WORK_SLICE_MS : 0;
+	if (rc == 0 && worker->attempt.batch.count > 0)
+		rc = start_attempt(worker, error);
+	if (!worker->is_busy)
+		make_idle(worker);
+	if (is_dry && run->busy == 0 && qd_deadline_left_ms(run->wait_deadline) == 0)
+		run->is_over = true;
+	return rc;
+}
+
+static int find_work(struct qd_run *run, int64_t *pause_ms, struct qd_error *error)
+{
+	const struct qd_work_options *options = run->options;
+	uint64_t wanted = options->limit > 0 ? options->limit - run->handed_over : UINT64_MAX;
+	int64_t now_ns = qd_os_monotonic_ns();
+	struct qd_worker *worker;
+	bool may_take = false;
+	int rc;
+
+	/* A batch that fails gives its share of the limit back, so the last must end first. */
+	run->is_over =
+		qd_deadline_left_ms(run->end_deadline) == 0 || (wanted == 0 && run->busy == 0);
+	if (run->is_over || wanted == 0 || run->busy == options->workers)
+		return 0;
+	if (qd_pacer_allowance(&run->pacer, now_ns) == 0) {
+		*pause_ms =
+			shorter(*pause_ms, qd_pacer_delay_ns(&run->pacer, now_ns) / QD_NS_PER_MS);
+		return 0;
+	}
+	rc = find_idle_worker(run, &worker, error);
+	if (rc == 0)
+		rc = consult_breaker(worker, &may_take, error);
+	if (rc != 0 || !may_take)
+		return rc;
+	return take(worker, (size_t)QD_MIN(wanted, options->batch), pause_ms, error);
+}
+
+/* ---- The run ---- */
+
+struct ending {
+	int rc; /* the first failure */
+	struct qd_error *error;
+	int64_t grace_deadline;
+};
+
+static void end_with(struct qd_run *run, struct ending *ending, int rc,
+                     const struct qd_error *error)
+{
+	/* An interrupted wait or attempt says less than check_stop will. */
+	if (rc == 0 || (ending->rc != 0 && ending->rc != QD_RC_INTERRUPTED))
+		return;
+	if (ending->rc == 0 || rc != QD_RC_INTERRUPTED)
+		*ending->error = *error;
+	ending->rc = rc;
+	run->is_over = true;
+}
+
+static void check_stop(struct qd_run *run, struct ending *ending)
+{
+	struct qd_error error;
+	int rc = run->is_stopping || !run->options->check_stop ? 0
+	                                                       : run->options->check_stop(&error);
+
+	if (rc != 0) {
+		if (ending->rc == QD_RC_INTERRUPTED)
+			ending->rc = 0;
+		end_with(run, ending, rc, &error);
+		run->is_stopping = true;
+		ending->grace_deadline = qd_deadline_after(run->options->grace_ms);
+	}
+	if (run->is_stopping && qd_deadline_left_ms(ending->grace_deadline) == 0)
+		run->is_cancelled = true;
+}
+
+static int serve(struct qd_run *run, struct qd_error *error)
+{
+	struct ending ending = { .error = error };
+
+	for (;;) {
+		uint32_t finishes = run->finishes;
+		int64_t pause_ms = QD_WORK_SLICE_MS;
+		struct qd_error failure;
+
+		check_stop(run, &ending);
+		for (struct qd_worker *worker = run->workers;
+		     worker < run->workers + run->options->workers; worker++)
+			if (worker->is_busy && worker->has_finished)
+				end_with(run, &ending, end_attempt(worker, &failure), &failure);
+		if (!run->is_over)
+			end_with(run, &ending, find_work(run, &pause_ms, &failure), &failure);
+		if (run->is_over && run->busy == 0)
+			break;
+		if (pause_ms > 0)
+			(void)qd_os_wait(&run->finishes, finishes, pause_ms * QD_NS_PER_MS);
+	}
+	check_stop(run, &ending);
+	return ending.rc;
+}
+
+int qd_work(struct qd_connection *connection, struct qd_queue *queue,
+            const struct qd_work_options *options, struct qd_work_totals *totals,
+            struct qd_error *error)
+{
+	int64_t max_time_ms = options->max_time_ms > 0 ? options->max_time_ms : QD_WAIT_FOREVER;
+	struct qd_run run = {
+		.options = options,
+		.totals = totals,
+		.queue_name = qd_queue_name(queue),
+		.workers = qd_os_allocate(options->workers * sizeof(struct qd_worker)),
+		.pacer.rate = options->rate,
+		.end_deadline = qd_deadline_after(max_time_ms),
+		.wait_deadline = qd_deadline_after(options->wait_ms),
+	};
+	int rc;
+
+	*totals = (struct qd_work_totals){ 0 };
+	if (!run.workers)
+		return qd_fail_memory(error);
+	for (size_t i = 0; i < options->workers; i++) {
+		run.workers[i].run = &run;
+		run.workers[i].attempt = (struct qd_attempt){ .worker = i,
+			                                      .queue = run.queue_name,
+			                                      .is_cancelled = &run.is_cancelled };
+	}
+	run.workers[0].attempt.connection = connection;
+	run.workers[0].queue = queue;
+	rc = serve(&run, error);
+
+	for (size_t i = 0; i < options->workers; i++) {
+		qd_buffer_free(&run.workers[i].attempt.detail);
+		if (i > 0)
+			qd_disconnect(run.workers[i].attempt.connection);
+	}
+	qd_os_free(run.workers);
+	qd_returns_close(&run.returns, totals);
+	return rc;
+}

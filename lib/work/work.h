@@ -1,0 +1,109 @@
+/*
+ * work.h - the worker engine: take messages, hand them to a handler, and act on its verdict.
+ *
+ * The engine decides what is taken and when, and what a failure costs: retries, backout counts,
+ * the move to the backout queue, and the circuit breaker.  A handler only does the work.
+ */
+#ifndef QD_WORK_WORK_H
+#define QD_WORK_WORK_H
+
+#include "base/buffer.h"
+
+#include <stdatomic.h>
+
+#define QD_WORKERS_MAX 250
+#define QD_WORK_BATCH_MAX 65536
+#define QD_WORK_DEFAULT_THRESHOLD 3 /* on a queue without BOTHRESH */
+#define QD_WORK_CAUSE_BYTES 256
+
+/* The properties of a message that has been set aside: an attempt's cause, and its detail. */
+#define QD_WORK_CAUSE_PROPERTY "qdeck_failure"
+#define QD_WORK_DETAIL_PROPERTY "qdeck_stderr"
+
+/* Lists the descriptor's properties, but for those two, in place of what the buffer held. */
+void qd_work_keep_properties(const struct qd_descriptor *descriptor, struct qd_buffer *properties);
+
+/* How long anything that waits goes without looking for a reason to stop. */
+#define QD_WORK_SLICE_MS 50
+
+enum qd_verdict {
+	QD_VERDICT_DONE,     /* commit */
+	QD_VERDICT_REJECTED, /* the message is bad, and no retry will help */
+	QD_VERDICT_LATER,    /* no message is to blame */
+	QD_VERDICT_FAILED,   /* it may be the message, so count a backout */
+};
+
+/* One unit of work in the hands of a handler. */
+struct qd_attempt {
+	size_t worker;                    /* from 0; no two attempts have the same one at once */
+	struct qd_connection *connection; /* the worker's; what is put through it commits too */
+	const char *queue;
+	struct qd_batch batch;
+	const atomic_bool *is_cancelled; /* then give up soon, with QD_RC_INTERRUPTED */
+
+	/* Set by the handler, which finds the verdict as done. */
+	enum qd_verdict verdict;
+	char cause[QD_WORK_CAUSE_BYTES]; /* unless it is done: "post exited with status 3" */
+	struct qd_buffer detail;         /* any bytes that tell more */
+	bool has_put;                    /* it failed after a put, which must be dropped */
+};
+
+/* Sets the verdict and its cause. */
+void qd_attempt_judge(struct qd_attempt *attempt, enum qd_verdict verdict, const char *format, ...)
+	QD_PRINTF(3, 4);
+
+/*
+ * Runs in a thread of its own, with signals blocked.  A reason code ends the run and blames no
+ * message.
+ */
+typedef int qd_work_handler(void *context, struct qd_attempt *attempt, struct qd_error *error);
+
+struct qd_breaker_options {
+	uint32_t failures; /* so many in a row open the circuit; 0: there is no breaker */
+	int64_t cooldown_ms;
+};
+
+struct qd_work_options {
+	qd_work_handler *handler;
+	void *handler_context;
+	size_t workers; /* at most so many attempts at once; at least 1 */
+	size_t batch;   /* at most so many messages in one; at least 1 */
+
+	struct qd_get_options selection; /* its ids and its filter */
+	uint64_t limit;                  /* of messages handed over; 0: none */
+	int64_t wait_ms;                 /* for each next message */
+	int64_t max_time_ms;             /* 0: no limit */
+	double rate;                     /* messages a second; 0: no limit */
+
+	int64_t retry_delay_ms; /* before the first retry, and doubled for each further one */
+	int64_t max_retry_delay_ms;
+	struct qd_breaker_options breaker;
+
+	/* Once this fails nothing more is taken, and after grace_ms the attempts are cancelled. */
+	int (*check_stop)(struct qd_error *error);
+	int64_t grace_ms;
+
+	/* Told of each failure and of each change in the circuit, and after each unit of work. */
+	void (*note)(const char *text);
+	void (*progress)(uint64_t done);
+};
+
+/* Counts of messages. */
+struct qd_work_totals {
+	uint64_t done;
+	uint64_t set_aside;
+	uint64_t failed;    /* went back with a backout counted, and were not dealt with later */
+	uint64_t postponed; /* likewise, with none counted */
+	uint64_t stuck;     /* should have been set aside, but no queue would take them */
+};
+
+/*
+ * Serves a queue that is open for input on connection, until the options say to stop.  Further
+ * workers connect as the backlog needs them.  Fails with QD_RC_CIRCUIT_OPEN if the breaker ended
+ * the run, and with the reason of check_stop if that did.  The totals hold in every case.
+ */
+int qd_work(struct qd_connection *connection, struct qd_queue *queue,
+            const struct qd_work_options *options, struct qd_work_totals *totals,
+            struct qd_error *error);
+
+#endif
