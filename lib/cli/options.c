@@ -128,7 +128,7 @@ static void handle_common(void *context, int key, const char *value)
 	switch (key) {
 	case 'm':
 		/* An unset shell variable must not send the work to the default queue manager. */
-		if (value[0] == '\0')
+		if (!value || value[0] == '\0')
 			qd_cli_usage("the name is empty");
 		arguments->qmgr = value;
 		break;
