@@ -13,6 +13,7 @@
 #ifndef QDECK_H
 #define QDECK_H
 
+#include "qdeck-objects.h"
 #include "qdeck-reasons.h"
 
 #include <stdbool.h>
@@ -28,7 +29,6 @@ extern "C" {
 
 #define QD_VERSION "0.1.0"
 
-#define QD_NAME_MAX 48                  /* characters in the name of a queue or queue manager */
 #define QD_ID_BYTES 24                  /* a message, correlation or group id */
 #define QD_PRIORITY_MAX 9               /* priorities run from 0 to this */
 #define QD_BODY_MAX (100 * 1024 * 1024) /* the highest MAXMSGL */
@@ -406,122 +406,6 @@ int qd_record_each(struct qd_connection *connection, const char *table, qd_recor
 int qd_lock(struct qd_connection *connection, const char *name, int64_t wait_ms,
             struct qd_error *error);
 void qd_unlock(struct qd_connection *connection, const char *name);
-
-/* ---- Objects ---- */
-
-enum qd_object_type {
-	QD_OBJECT_QMGR,
-	QD_OBJECT_QLOCAL,
-};
-
-/* An attribute as MQSC spells it: { "MAXDEPTH", "5000" }, or { "NOSHARE", NULL } for a flag. */
-struct qd_setting {
-	const char *keyword;
-	const char *value;
-};
-
-#define QD_VALUE_MAX 10240 /* bytes in the value of any attribute */
-
-enum qd_attribute_kind {
-	QD_KIND_NUMBER,   /* from min to max, or one of the words */
-	QD_KIND_DURATION, /* such as 7d, or one of the words */
-	QD_KIND_WORD,     /* one of the words */
-	QD_KIND_WORDS,    /* some of the words, with commas between */
-	QD_KIND_FLAG,     /* set as SHARE or NOSHARE; read as YES or NO */
-	QD_KIND_TEXT,     /* up to max bytes */
-	QD_KIND_NAME,     /* of another object, which need not exist; or empty */
-};
-
-enum qd_attribute_trait {
-	QD_TRAIT_READ_ONLY = 1 << 0,
-	QD_TRAIT_STATUS = 1 << 1,    /* read from the queue, not from its definition */
-	QD_TRAIT_NO_EFFECT = 1 << 2, /* kept and shown, but nothing acts on it */
-};
-
-/* One row of the table of attributes. */
-struct qd_attribute {
-	char keyword[16];
-	enum qd_attribute_kind kind;
-	unsigned traits;
-	int64_t min;
-	int64_t max;
-	char words[64]; /* with blanks between */
-	char initial[QD_NAME_MAX + 1];
-};
-
-/* Keywords are in any case.  QD_RC_SELECTOR_ERROR suggests the nearest one. */
-int qd_attribute_find(enum qd_object_type type, const char *keyword,
-                      const struct qd_attribute **attribute, struct qd_error *error);
-
-/* Checks text, and spells it as it would be read back.  QD_RC_BAD_DATA says what is allowed. */
-int qd_attribute_parse(const struct qd_attribute *attribute, const char *text,
-                       char value[QD_VALUE_MAX + 1], struct qd_error *error);
-
-/* Both at once, as a definition does it; what is read-only is refused. */
-int qd_setting_parse(enum qd_object_type type, const struct qd_setting *setting,
-                     const struct qd_attribute **attribute, char value[QD_VALUE_MAX + 1],
-                     struct qd_error *error);
-
-/* The object that gives a new one the attributes it is not told; NULL if the type has none. */
-const char *qd_object_default_name(enum qd_object_type type);
-
-enum qd_change_flag {
-	QD_CHANGE_REPLACE = 1 << 0, /* define: set every attribute of an object that exists */
-	QD_CHANGE_PURGE = 1 << 1,   /* delete: discard the queue's messages */
-};
-
-struct qd_object_change {
-	enum qd_object_type type;
-	const char *name; /* ignored for the queue manager */
-	unsigned flags;
-	const char *like; /* define: stands in for the default object; may be NULL */
-	const struct qd_setting *settings;
-	size_t setting_count;
-};
-
-/* Each is durable when it returns, and is no part of the connection's unit of work. */
-int qd_object_define(struct qd_connection *connection, const struct qd_object_change *change,
-                     struct qd_error *error);
-int qd_object_alter(struct qd_connection *connection, const struct qd_object_change *change,
-                    struct qd_error *error);
-
-/* These two fail with QD_RC_OBJECT_IN_USE if the queue is open or has uncommitted work. */
-int qd_object_delete(struct qd_connection *connection, const struct qd_object_change *change,
-                     struct qd_error *error);
-int qd_object_clear(struct qd_connection *connection, const struct qd_object_change *change,
-                    struct qd_error *error);
-
-struct qd_value {
-	const struct qd_attribute *attribute;
-	char *text;
-};
-
-/* Its attributes, in the order of their keywords. */
-struct qd_object {
-	struct qd_value *values;
-	size_t count;
-};
-
-enum qd_read_flag {
-	QD_READ_STATUS = 1 << 0, /* with the attributes that have QD_TRAIT_STATUS */
-};
-
-int qd_object_read(struct qd_connection *connection, enum qd_object_type type, const char *name,
-                   unsigned flags, struct qd_object *object, struct qd_error *error);
-
-/* The text of one attribute, or NULL. */
-const char *qd_object_value(const struct qd_object *object, const char *keyword);
-void qd_object_free(struct qd_object *object);
-
-/* The names that match a pattern, in which * is any run of characters and ? any one; sorted. */
-struct qd_names {
-	char **names;
-	size_t count;
-};
-
-int qd_object_names(struct qd_connection *connection, enum qd_object_type type, const char *pattern,
-                    struct qd_names *names, struct qd_error *error);
-void qd_names_free(struct qd_names *names);
 
 /* ---- Upkeep ---- */
 

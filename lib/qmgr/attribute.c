@@ -17,32 +17,71 @@
 #define NEGATION "NO"
 #define NEGATION_LENGTH (sizeof(NEGATION) - 1)
 
+/* Other spellings that scripts use, and the keywords that they stand for. */
+static const char synonyms[][2][QD_KEYWORD_MAX + 1] = {
+	{ "APPLICTYPE", "APPLTYPE" },
+	{ "TARGQ", "TARGET" },
+};
+
+static bool has_row(const struct qd_object_class *class, const struct qd_attribute *row)
+{
+	return !(row->traits & QD_MEMBERS) || (row->traits & class->member);
+}
+
+const struct qd_attribute *qd_attribute_after(const struct qd_object_class *object_class,
+                                              const struct qd_attribute *previous)
+{
+	const struct qd_attribute_table *table = object_class->table;
+	const struct qd_attribute *row = previous ? previous + 1 : table->rows;
+
+	while (row < table->rows + table->count && !has_row(object_class, row))
+		row++;
+	return row < table->rows + table->count ? row : NULL;
+}
+
 const struct qd_attribute *qd_class_attribute(const struct qd_object_class *class,
                                               const char *keyword)
 {
+	const struct qd_attribute *rows = class->table->rows;
 	size_t low = 0;
-	size_t high = class->attribute_count;
+	size_t high = class->table->count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		int order = strcasecmp(keyword, class->attributes[middle].keyword);
 
-		if (order == 0)
-			return &class->attributes[middle];
-		if (order < 0)
+		if (strcasecmp(keyword, rows[middle].keyword) <= 0)
 			high = middle;
 		else
 			low = middle + 1;
 	}
-	return NULL;
+
+	const struct qd_attribute *row = qd_attribute_after(class, low > 0 ? &rows[low - 1] : NULL);
+
+	return row && strcasecmp(keyword, row->keyword) == 0 ? row : NULL;
 }
 
-const char *qd_object_default_name(enum qd_object_type type)
+/* By its keyword, a synonym, or a flag's negation. */
+static const struct qd_attribute *find_row(const struct qd_object_class *class, const char *keyword)
 {
-	const struct qd_object_class *class;
-	struct qd_error error;
+	const struct qd_attribute *row = qd_class_attribute(class, keyword);
 
-	return qd_class_find(type, &class, &error) == 0 ? class->default_object : NULL;
+	for (size_t i = 0; i < QD_COUNT_OF(synonyms) && !row; i++)
+		if (strcasecmp(keyword, synonyms[i][0]) == 0)
+			row = qd_class_attribute(class, synonyms[i][1]);
+	if (row || strncasecmp(keyword, NEGATION, NEGATION_LENGTH) != 0)
+		return row;
+	row = qd_class_attribute(class, keyword + NEGATION_LENGTH);
+	return row && row->kind == QD_KIND_FLAG ? row : NULL;
+}
+
+static bool could_be_keyword(const char *keyword)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)keyword[length]) || keyword[length] == '_')
+		length++;
+	return isalpha((unsigned char)keyword[0]) && keyword[length] == '\0' &&
+	       length <= QD_KEYWORD_MAX;
 }
 
 static void explain_unknown_keyword(const struct qd_object_class *class, const char *keyword,
@@ -50,8 +89,8 @@ static void explain_unknown_keyword(const struct qd_object_class *class, const c
 {
 	struct qd_spelling spelling = qd_spelling_of(keyword);
 
-	for (size_t i = 0; i < class->attribute_count; i++) {
-		const struct qd_attribute *attribute = &class->attributes[i];
+	for (const struct qd_attribute *attribute = NULL;
+	     (attribute = qd_attribute_after(class, attribute));) {
 		char negated[NEGATION_LENGTH + sizeof(attribute->keyword)];
 
 		qd_spelling_offer(&spelling, attribute->keyword);
@@ -73,12 +112,10 @@ int qd_attribute_find(enum qd_object_type type, const char *keyword,
 
 	if (rc != 0)
 		return rc;
-	*attribute = qd_class_attribute(class, keyword);
+	*attribute = find_row(class, keyword);
+	if (!*attribute && (class->traits & QD_CLASS_ANY_KEYWORD) && could_be_keyword(keyword))
+		*attribute = &qd_unlisted_attribute;
 	if (*attribute)
-		return 0;
-	if (strncasecmp(keyword, NEGATION, NEGATION_LENGTH) == 0)
-		*attribute = qd_class_attribute(class, keyword + NEGATION_LENGTH);
-	if (*attribute && (*attribute)->kind == QD_KIND_FLAG)
 		return 0;
 	explain_unknown_keyword(class, keyword, error);
 	return QD_RC_SELECTOR_ERROR;
@@ -148,12 +185,62 @@ static bool spell_duration(char *text)
 }
 
 /* A line break would cut a dumped command in two. */
-static bool is_plain_text(const char *text)
+static bool is_plain_text(const char *text, const char *allowed_controls)
 {
-	for (; *text != '\0'; text++)
-		if (iscntrl((unsigned char)*text) && *text != '\t')
+	for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++) {
+		bool is_c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] <= 0x9f;
+
+		if (is_c1_control || ((*at < ' ' || *at == 0x7f) && !strchr(allowed_controls, *at)))
 			return false;
+	}
 	return true;
+}
+
+static bool are_names(char *text)
+{
+	for (char *comma; (comma = strchr(text, ',')); text = comma + 1) {
+		*comma = '\0';
+
+		bool valid = qd_name_is_valid(text);
+
+		*comma = ',';
+		if (!valid)
+			return false;
+	}
+	return qd_name_is_valid(text);
+}
+
+static bool is_name_with_tokens(const char *name)
+{
+	char plain[QD_NAME_MAX + 1];
+
+	qd_name_copy(plain, name);
+	for (char *mark = plain; (mark = strchr(mark, '+'));)
+		*mark = '_';
+	return qd_name_is_valid(plain);
+}
+
+int qd_object_check_name(enum qd_object_type type, const char *name, struct qd_error *error)
+{
+	const struct qd_object_class *class;
+	int rc = qd_class_find(type, &class, error);
+
+	if (rc != 0 || class->name_max == 0)
+		return rc;
+
+	bool any_text = class->traits & QD_CLASS_ANY_NAME;
+	bool valid = qd_name_is_valid(name);
+
+	if (any_text)
+		valid = name[0] != '\0' && is_plain_text(name, "");
+	else if (class->traits & QD_CLASS_TOKEN_NAME)
+		valid = is_name_with_tokens(name);
+	if (valid && strlen(name) <= class->name_max)
+		return 0;
+	return qd_fail(
+		error, QD_RC_OBJECT_NAME_ERROR, "'%.80s' cannot name a %s; a name is 1 to %zu %s",
+		name, class->noun, class->name_max,
+		any_text ? "bytes with no control character" : "letters, digits and . / _ %");
 }
 
 static bool spell_value(const struct qd_attribute *attribute, char *text, size_t length)
@@ -168,7 +255,11 @@ static bool spell_value(const struct qd_attribute *attribute, char *text, size_t
 	case QD_KIND_WORDS:
 		return spell_words(attribute, text);
 	case QD_KIND_TEXT:
-		return length <= (size_t)attribute->max && is_plain_text(text);
+		return length <= (size_t)attribute->max && is_plain_text(text, "\t");
+	case QD_KIND_LIST:
+		return length <= (size_t)attribute->max && is_plain_text(text, "\t\n");
+	case QD_KIND_NAMES:
+		return length == 0 || are_names(text);
 	case QD_KIND_NAME:
 		return length == 0 || qd_name_is_valid(text);
 	default:
@@ -183,10 +274,11 @@ static int fail_bad_value(const struct qd_attribute *attribute, const char *text
 	const char *word;
 	bool first = attribute->kind != QD_KIND_NUMBER && attribute->kind != QD_KIND_DURATION;
 
-	qd_error_set(error, QD_RC_BAD_DATA, "%s cannot be '%.80s'; ", attribute->keyword, text);
-	if (attribute->kind == QD_KIND_NAME)
+	qd_error_set(error, QD_RC_BAD_DATA, "%s cannot be '%.80s'; ",
+	             attribute->keyword[0] != '\0' ? attribute->keyword : "a value", text);
+	if (attribute->kind == QD_KIND_NAME || attribute->kind == QD_KIND_NAMES)
 		qd_error_append(error, "%s", QD_NAME_RULE);
-	else if (attribute->kind == QD_KIND_TEXT)
+	else if (attribute->kind == QD_KIND_TEXT || attribute->kind == QD_KIND_LIST)
 		qd_error_append(error, "give up to %" PRId64 " bytes and no control character",
 		                attribute->max);
 	else if (attribute->kind == QD_KIND_NUMBER)
@@ -207,7 +299,7 @@ int qd_attribute_parse(const struct qd_attribute *attribute, const char *text,
 {
 	size_t length = strlen(text);
 
-	while (length > 0 && text[length - 1] == ' ')
+	while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\n'))
 		length--;
 	if (length > QD_VALUE_MAX)
 		return fail_bad_value(attribute, text, error);
@@ -236,6 +328,10 @@ int qd_setting_parse(enum qd_object_type type, const struct qd_setting *setting,
 			return qd_fail(error, QD_RC_BAD_DATA, "%s takes no value; write %s or NO%s",
 			               keyword, keyword, keyword);
 		text = strcasecmp(setting->keyword, keyword) == 0 ? "YES" : "NO";
+	}
+	if (!text && *attribute == &qd_unlisted_attribute) {
+		memcpy(value, QD_UNLISTED_FLAG, sizeof(QD_UNLISTED_FLAG));
+		return 0;
 	}
 	if (!text)
 		return qd_fail(error, QD_RC_BAD_DATA, "%s needs a value in parentheses", keyword);

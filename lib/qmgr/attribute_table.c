@@ -1,9 +1,11 @@
 /*
- * attribute_table.c - every type of object and every attribute, as data.
+ * attribute_table.c - every attribute of every type of object, as data.
  *
  * T1  A table is in the order of its keywords, which is the order of DISPLAY and of a dump.
  * T2  A stored definition leaves out what has its initial value, so that value never changes.
  * T3  An initial value is spelled as qd_attribute_parse spells it.
+ * T4  A row says KEPT until something acts on the attribute, and then ACTS.  The warning that
+ *     MQSC gives, and the check of qdeck-mqsc(5), follow from that word.
  * Rows hold no pointers, so they cost a starting process no relocations.
  */
 #include "qmgr/attribute.h"
@@ -14,6 +16,12 @@
 #define ON_OFF "ENABLED DISABLED"
 #define YES_NO "YES NO"
 #define LEVELS "OFF LOW MEDIUM HIGH"
+#define APPLICATION_TYPES                                                                          \
+	"DEF UNIX WINDOWSNT WINDOWS DOS OS2 OS400 CICS IMS MVS WLM NSK VMS NOTESAGENT"
+#define PROTECTED_TYPES                                                                            \
+	"AUTHINFO CHANNEL CLNTCONN COMMINFO LISTENER NAMELIST PROCESS QMGR QUEUE RQMNAME SERVICE TOPIC"
+#define AUTHORITIES                                                                                \
+	"ALTUSR BROWSE CHG CLR CONNECT CRT CTRL CTRLX DLT DSP GET INQ PASSALL PASSID PUB PUT RESUME SET SETALL SETID SUB SYSTEM"
 
 /* The traits, short enough for a column. */
 #define ACTS 0
@@ -30,78 +38,107 @@
 #define FLAG(traits) QD_KIND_FLAG, traits, 0, 0, YES_NO
 #define TEXT(traits, bytes) QD_KIND_TEXT, traits, 0, bytes, ""
 #define NAME(traits) QD_KIND_NAME, traits, 0, QD_NAME_MAX, ""
+#define NAMES(traits) QD_KIND_NAMES, traits, 0, QD_VALUE_MAX, ""
+#define LIST(traits, bytes) QD_KIND_LIST, traits, 0, bytes, ""
 
-static const struct qd_attribute queue_attributes[] = {
-	{ "ACCTQ", WORD(KEPT, "QMGR ON OFF"), "QMGR" },
+/* The types that have a row of a shared table; a row that names none is for all. */
+#define L QD_MEMBER_QLOCAL
+#define M QD_MEMBER_QMODEL
+#define A QD_MEMBER_QALIAS
+#define R QD_MEMBER_QREMOTE
+#define LM (L | M)
+#define LMA (L | M | A)
+#define LAR (L | A | R)
+#define CLUSTERED (QD_MEMBER_CLUSSDR | QD_MEMBER_CLUSRCVR)
+#define DRAINING (QD_MEMBER_SDR | QD_MEMBER_SVR)
+#define SENDING (DRAINING | CLUSTERED)
+#define CALLING (SENDING | QD_MEMBER_RQSTR)
+#define RECEIVING (QD_MEMBER_RCVR | QD_MEMBER_RQSTR | QD_MEMBER_CLUSRCVR)
+
+#define TABLE(name, rows) const struct qd_attribute_table name = { rows, QD_COUNT_OF(rows) }
+
+static const struct qd_attribute queue_rows[] = {
+	{ "ACCTQ", WORD(KEPT | LM, "QMGR ON OFF"), "QMGR" },
 	{ "ALTDATE", TEXT(SHOWN, 10), "" },
 	{ "ALTTIME", TEXT(SHOWN, 8), "" },
-	{ "BOQNAME", NAME(ACTS), "" },
-	{ "BOTHRESH", NUMBER(ACTS, 0, NINES), "0" },
+	{ "BOQNAME", NAME(ACTS | LM), "" },
+	{ "BOTHRESH", NUMBER(ACTS | LM, 0, NINES), "0" },
 	{ "CAPEXPRY", NUMBER_OR(ACTS, 1, NINES, "NOLIMIT"), "NOLIMIT" },
-	{ "CFSTRUCT", TEXT(KEPT, QD_NAME_MAX), "" },
-	{ "CLCHNAME", TEXT(KEPT, 20), "" },
-	{ "CLUSNL", NAME(KEPT), "" },
-	{ "CLUSTER", NAME(KEPT), "" },
-	{ "CLWLPRTY", NUMBER(KEPT, 0, 9), "0" },
-	{ "CLWLRANK", NUMBER(KEPT, 0, 9), "0" },
-	{ "CLWLUSEQ", WORD(KEPT, "QMGR LOCAL ANY"), "QMGR" },
+	{ "CFSTRUCT", TEXT(KEPT | LM, QD_NAME_MAX), "" },
+	{ "CLCHNAME", TEXT(KEPT | LM, 20), "" },
+	{ "CLUSNL", NAME(KEPT | LAR), "" },
+	{ "CLUSTER", TEXT(KEPT | LAR, QD_NAME_MAX), "" },
+	{ "CLWLPRTY", NUMBER(KEPT | LAR, 0, 9), "0" },
+	{ "CLWLRANK", NUMBER(KEPT | LAR, 0, 9), "0" },
+	{ "CLWLUSEQ", WORD(KEPT | L, "QMGR LOCAL ANY"), "QMGR" },
 	{ "CMDSCOPE", TEXT(KEPT, QD_NAME_MAX), "" },
-	{ "CRDATE", TEXT(SHOWN, 10), "" },
-	{ "CRTIME", TEXT(SHOWN, 8), "" },
-	{ "CURDEPTH", NUMBER(LIVE, 0, INT64_MAX), "0" },
+	{ "CRDATE", TEXT(SHOWN | LM, 10), "" },
+	{ "CRTIME", TEXT(SHOWN | LM, 8), "" },
+	{ "CURDEPTH", NUMBER(LIVE | L, 0, INT64_MAX), "0" },
 	{ "CUSTOM", TEXT(KEPT, 128), "" },
-	{ "DEFBIND", WORD(KEPT, "OPEN NOTFIXED GROUP"), "OPEN" },
+	{ "DEFBIND", WORD(KEPT | LAR, "OPEN NOTFIXED GROUP"), "OPEN" },
 	{ "DEFPRESP", WORD(KEPT, "SYNC ASYNC"), "SYNC" },
 	{ "DEFPRTY", NUMBER(ACTS, 0, QD_PRIORITY_MAX), "0" },
 	{ "DEFPSIST", WORD(ACTS, YES_NO), "YES" },
-	{ "DEFREADA", WORD(KEPT, "NO YES DISABLED"), "NO" },
-	{ "DEFSOPT", WORD(ACTS, "SHARED EXCL"), "SHARED" },
-	{ "DEFTYPE", WORD(SHOWN, "PREDEFINED PERMDYN TEMPDYN"), "PREDEFINED" },
+	{ "DEFREADA", WORD(KEPT | LMA, "NO YES DISABLED"), "NO" },
+	{ "DEFSOPT", WORD(ACTS | L, "SHARED EXCL"), "SHARED" },
+	{ "DEFSOPT", WORD(ACTS | M, "SHARED EXCL"), "EXCL" },
+	{ "DEFTYPE", WORD(SHOWN | L, "PREDEFINED PERMDYN TEMPDYN"), "PREDEFINED" },
+	{ "DEFTYPE", WORD(ACTS | M, "TEMPDYN PERMDYN SHAREDYN"), "TEMPDYN" },
 	{ "DESCR", TEXT(ACTS, 64), "" },
-	{ "DISTL", WORD(KEPT, YES_NO), "NO" },
-	{ "GET", WORD(ACTS, ON_OFF), "ENABLED" },
-	{ "HARDENBO", FLAG(KEPT), "YES" },
-	{ "HISTORY", DURATION_OR(ACTS, "RECENT NONE FOREVER"), "RECENT" },
-	{ "HISTSIZE", NUMBER_OR(ACTS, 1, INT64_MAX, "NOLIMIT"), "NOLIMIT" },
-	{ "IMGRCOVQ", WORD(KEPT, "YES NO QMGR"), "QMGR" },
-	{ "INDXTYPE", WORD(KEPT, "NONE MSGID CORRELID GROUPID MSGTOKEN"), "NONE" },
-	{ "INITQ", NAME(KEPT), "" },
-	{ "IPPROCS", NUMBER(LIVE, 0, INT64_MAX), "0" },
-	{ "MAXDEPTH", NUMBER(ACTS, 0, NINES), "999999999" },
-	{ "MAXFSIZE", NUMBER_OR(KEPT, 1, NINES, "DEFAULT"), "DEFAULT" },
-	{ "MAXMSGL", NUMBER(ACTS, 0, (int64_t)QD_BODY_MAX), "4194304" },
-	{ "MONQ", WORD(KEPT, "QMGR " LEVELS), "QMGR" },
-	{ "MSGDLVSQ", WORD(ACTS, "PRIORITY FIFO"), "PRIORITY" },
-	{ "NPMCLASS", WORD(ACTS, "NORMAL HIGH"), "NORMAL" },
-	{ "OPPROCS", NUMBER(LIVE, 0, INT64_MAX), "0" },
-	{ "PROCESS", NAME(KEPT), "" },
-	{ "PROPCTL", WORD(KEPT, "COMPAT ALL FORCE NONE V6COMPAT"), "COMPAT" },
+	{ "DISTL", WORD(KEPT | LM, YES_NO), "NO" },
+	{ "GET", WORD(ACTS | LMA, ON_OFF), "ENABLED" },
+	{ "HARDENBO", FLAG(KEPT | LM), "YES" },
+	{ "HISTORY", DURATION_OR(ACTS | LM, "RECENT NONE FOREVER"), "RECENT" },
+	{ "HISTSIZE", NUMBER_OR(ACTS | LM, 1, INT64_MAX, "NOLIMIT"), "NOLIMIT" },
+	{ "IMGRCOVQ", WORD(KEPT | LM, "YES NO QMGR"), "QMGR" },
+	{ "INDXTYPE", WORD(KEPT | LM, "NONE MSGID CORRELID GROUPID MSGTOKEN"), "NONE" },
+	{ "INITQ", NAME(KEPT | LM), "" },
+	{ "IPPROCS", NUMBER(LIVE | L, 0, INT64_MAX), "0" },
+	{ "MAXDEPTH", NUMBER(ACTS | LM, 0, NINES), "999999999" },
+	{ "MAXFSIZE", NUMBER_OR(KEPT | LM, 1, NINES, "DEFAULT"), "DEFAULT" },
+	{ "MAXMSGL", NUMBER(ACTS | LM, 0, (int64_t)QD_BODY_MAX), "4194304" },
+	{ "MONQ", WORD(KEPT | LM, "QMGR " LEVELS), "QMGR" },
+	{ "MSGDLVSQ", WORD(ACTS | LM, "PRIORITY FIFO"), "PRIORITY" },
+	{ "NPMCLASS", WORD(ACTS | LM, "NORMAL HIGH"), "NORMAL" },
+	{ "OPPROCS", NUMBER(LIVE | L, 0, INT64_MAX), "0" },
+	{ "OTELPCTL", WORD(KEPT, "QMGR MANUAL AUTO"), "QMGR" },
+	{ "OTELTRAC", WORD(KEPT, "QMGR ON OFF"), "QMGR" },
+	{ "PROCESS", NAME(KEPT | LM), "" },
+	{ "PROPCTL", WORD(KEPT | LMA, "COMPAT ALL FORCE NONE V6COMPAT"), "COMPAT" },
 	{ "PUT", WORD(ACTS, ON_OFF), "ENABLED" },
-	{ "QDEPTHHI", NUMBER(KEPT, 0, 100), "80" },
-	{ "QDEPTHLO", NUMBER(KEPT, 0, 100), "20" },
-	{ "QDPHIEV", WORD(KEPT, ON_OFF), "DISABLED" },
-	{ "QDPLOEV", WORD(KEPT, ON_OFF), "DISABLED" },
-	{ "QDPMAXEV", WORD(KEPT, ON_OFF), "ENABLED" },
+	{ "QDEPTHHI", NUMBER(KEPT | LM, 0, 100), "80" },
+	{ "QDEPTHLO", NUMBER(KEPT | LM, 0, 100), "20" },
+	{ "QDPHIEV", WORD(KEPT | LM, ON_OFF), "DISABLED" },
+	{ "QDPLOEV", WORD(KEPT | LM, ON_OFF), "DISABLED" },
+	{ "QDPMAXEV", WORD(KEPT | LM, ON_OFF), "ENABLED" },
 	{ "QSGDISP", WORD(KEPT, "QMGR COPY GROUP SHARED PRIVATE"), "QMGR" },
-	{ "QSVCIEV", WORD(KEPT, "HIGH OK NONE"), "NONE" },
-	{ "QSVCINT", NUMBER(KEPT, 0, NINES), "999999999" },
-	{ "RETINTVL", NUMBER(KEPT, 0, NINES), "999999999" },
-	{ "SCOPE", WORD(KEPT, "QMGR CELL"), "QMGR" },
-	{ "SHARE", FLAG(ACTS), "YES" },
-	{ "STATQ", WORD(KEPT, "QMGR ON OFF"), "QMGR" },
-	{ "STGCLASS", TEXT(KEPT, QD_NAME_MAX), "" },
-	{ "STREAMQ", NAME(KEPT), "" },
-	{ "STRMQOS", WORD(KEPT, "BESTEF MUSTDUP"), "BESTEF" },
-	{ "TRIGDATA", TEXT(KEPT, 64), "" },
-	{ "TRIGDPTH", NUMBER(KEPT, 1, NINES), "1" },
-	{ "TRIGGER", FLAG(KEPT), "NO" },
-	{ "TRIGMPRI", NUMBER(KEPT, 0, QD_PRIORITY_MAX), "0" },
-	{ "TRIGTYPE", WORD(KEPT, "FIRST EVERY DEPTH NONE"), "FIRST" },
-	{ "UNCOM", NUMBER(LIVE, 0, INT64_MAX), "0" },
-	{ "USAGE", WORD(KEPT, "NORMAL XMITQ"), "NORMAL" },
+	{ "QSVCIEV", WORD(KEPT | LM, "HIGH OK NONE"), "NONE" },
+	{ "QSVCINT", NUMBER(KEPT | LM, 0, NINES), "999999999" },
+	{ "RETINTVL", NUMBER(KEPT | LM, 0, NINES), "999999999" },
+	{ "RNAME", NAME(ACTS | R), "" },
+	{ "RQMNAME", NAME(ACTS | R), "" },
+	{ "SCOPE", WORD(KEPT | LAR, "QMGR CELL"), "QMGR" },
+	{ "SHARE", FLAG(ACTS | L), "YES" },
+	{ "SHARE", FLAG(ACTS | M), "NO" },
+	{ "STATQ", WORD(KEPT | LM, "QMGR ON OFF"), "QMGR" },
+	{ "STGCLASS", TEXT(KEPT | LM, QD_NAME_MAX), "" },
+	{ "STREAMQ", NAME(KEPT | LM), "" },
+	{ "STRMQOS", WORD(KEPT | LM, "BESTEF MUSTDUP"), "BESTEF" },
+	{ "TARGET", NAME(ACTS | A), "" },
+	{ "TARGTYPE", WORD(ACTS | A, "QUEUE TOPIC"), "QUEUE" },
+	{ "TRIGDATA", TEXT(KEPT | LM, 64), "" },
+	{ "TRIGDPTH", NUMBER(KEPT | LM, 1, NINES), "1" },
+	{ "TRIGGER", FLAG(KEPT | LM), "NO" },
+	{ "TRIGMPRI", NUMBER(KEPT | LM, 0, QD_PRIORITY_MAX), "0" },
+	{ "TRIGTYPE", WORD(KEPT | LM, "FIRST EVERY DEPTH NONE"), "FIRST" },
+	{ "UNCOM", NUMBER(LIVE | L, 0, INT64_MAX), "0" },
+	{ "USAGE", WORD(KEPT | LM, "NORMAL XMITQ"), "NORMAL" },
+	{ "XMITQ", NAME(ACTS | R), "" },
 };
+TABLE(qd_queue_attributes, queue_rows);
 
-static const struct qd_attribute qmgr_attributes[] = {
+static const struct qd_attribute qmgr_rows[] = {
 	{ "ACCTCONO", WORD(KEPT, ON_OFF), "DISABLED" },
 	{ "ACCTINT", NUMBER(KEPT, 1, 604800), "1800" },
 	{ "ACCTMQI", WORD(KEPT, "ON OFF"), "OFF" },
@@ -113,6 +150,7 @@ static const struct qd_attribute qmgr_attributes[] = {
 	{ "ALTDATE", TEXT(SHOWN, 10), "" },
 	{ "ALTTIME", TEXT(SHOWN, 8), "" },
 	{ "AMQPCAP", WORD(SHOWN, YES_NO), "NO" },
+	{ "AUTHEVSC", WORD(KEPT, "FAILURES ALLCONNS ALLCHECKS"), "FAILURES" },
 	{ "AUTHOREV", WORD(KEPT, ON_OFF), "DISABLED" },
 	{ "CCSID", NUMBER(ACTS, 1, 65535), "1208" },
 	{ "CERTLABL", TEXT(KEPT, 64), "" },
@@ -160,6 +198,8 @@ static const struct qd_attribute qmgr_attributes[] = {
 	{ "MONACLS", WORD(KEPT, "QMGR " LEVELS), "QMGR" },
 	{ "MONCHL", WORD(KEPT, "NONE " LEVELS), "OFF" },
 	{ "MONQ", WORD(KEPT, "NONE " LEVELS), "OFF" },
+	{ "OTELPCTL", WORD(KEPT, "MANUAL AUTO"), "MANUAL" },
+	{ "OTELTRAC", WORD(KEPT, "ON OFF NONE"), "OFF" },
 	{ "PARENT", NAME(KEPT), "" },
 	{ "PERFMEV", WORD(KEPT, ON_OFF), "DISABLED" },
 	{ "PLATFORM", WORD(SHOWN, "UNIX"), "UNIX" },
@@ -198,48 +238,118 @@ static const struct qd_attribute qmgr_attributes[] = {
 	{ "VERSION", TEXT(SHOWN, 16), QD_VERSION },
 	{ "XRCAP", WORD(SHOWN, YES_NO), "NO" },
 };
+TABLE(qd_qmgr_attributes, qmgr_rows);
 
-static const struct qd_object_class classes[] = {
-	{
-		.type = QD_OBJECT_QMGR,
-		.keyword = "QMGR",
-		.space = "QMGR",
-		.noun = "queue manager",
-		.attributes = qmgr_attributes,
-		.attribute_count = QD_COUNT_OF(qmgr_attributes),
-	},
-	{
-		.type = QD_OBJECT_QLOCAL,
-		.keyword = "QLOCAL",
-		.space = "QUEUE",
-		.noun = "queue",
-		.default_object = QD_DEFAULT_LOCAL_QUEUE,
-		.holds_messages = true,
-		.attributes = queue_attributes,
-		.attribute_count = QD_COUNT_OF(queue_attributes),
-	},
+static const struct qd_attribute process_rows[] = {
+	{ "ALTDATE", TEXT(SHOWN, 10), "" },
+	{ "ALTTIME", TEXT(SHOWN, 8), "" },
+	{ "APPLICID", TEXT(ACTS, 256), "" },
+	{ "APPLTYPE", NUMBER_OR(KEPT, 0, NINES, APPLICATION_TYPES), "UNIX" },
+	{ "CMDSCOPE", TEXT(KEPT, QD_NAME_MAX), "" },
+	{ "DESCR", TEXT(ACTS, 64), "" },
+	{ "ENVRDATA", TEXT(ACTS, 128), "" },
+	{ "QSGDISP", WORD(KEPT, "QMGR COPY GROUP PRIVATE"), "QMGR" },
+	{ "USERDATA", TEXT(ACTS, 128), "" },
 };
+TABLE(qd_process_attributes, process_rows);
 
-static const struct qd_initial_object initial_objects[] = {
-	{ .type = QD_OBJECT_QLOCAL, .name = QD_DEFAULT_LOCAL_QUEUE },
-	/* It has to take whatever any other queue has taken. */
-	{ QD_OBJECT_QLOCAL, QD_DEAD_LETTER_QUEUE, { { "MAXMSGL", "104857600" } } },
+static const struct qd_attribute namelist_rows[] = {
+	{ "ALTDATE", TEXT(SHOWN, 10), "" },
+	{ "ALTTIME", TEXT(SHOWN, 8), "" },
+	{ "CMDSCOPE", TEXT(KEPT, QD_NAME_MAX), "" },
+	{ "DESCR", TEXT(ACTS, 64), "" },
+	{ "NAMCOUNT", NUMBER(SHOWN, 0, NINES), "0" },
+	{ "NAMES", NAMES(ACTS), "" },
+	{ "NLTYPE", WORD(KEPT, "NONE QUEUE Q CLUSTER AUTHINFO"), "NONE" },
+	{ "QSGDISP", WORD(KEPT, "QMGR COPY GROUP PRIVATE"), "QMGR" },
 };
+TABLE(qd_namelist_attributes, namelist_rows);
 
-int qd_class_find(enum qd_object_type type, const struct qd_object_class **class,
-                  struct qd_error *error)
-{
-	for (size_t i = 0; i < QD_COUNT_OF(classes); i++) {
-		if (classes[i].type == type) {
-			*class = &classes[i];
-			return 0;
-		}
-	}
-	return qd_fail(error, QD_RC_OBJECT_TYPE_ERROR, "%d is not a type of object", (int)type);
-}
+static const struct qd_attribute channel_rows[] = {
+	{ "ALTDATE", TEXT(SHOWN, 10), "" },
+	{ "ALTTIME", TEXT(SHOWN, 8), "" },
+	{ "BATCHHB", NUMBER(KEPT | SENDING, 0, 999999), "0" },
+	{ "BATCHINT", NUMBER(KEPT | SENDING, 0, NINES), "0" },
+	{ "BATCHLIM", NUMBER(KEPT | SENDING, 0, 999999), "5000" },
+	{ "BATCHSZ", NUMBER(KEPT, 1, 9999), "50" },
+	{ "CERTLABL", TEXT(KEPT, 64), "" },
+	{ "CLUSNL", NAME(KEPT | CLUSTERED), "" },
+	{ "CLUSTER", TEXT(KEPT | CLUSTERED, QD_NAME_MAX), "" },
+	{ "CLWLPRTY", NUMBER(KEPT | CLUSTERED, 0, 9), "0" },
+	{ "CLWLRANK", NUMBER(KEPT | CLUSTERED, 0, 9), "0" },
+	{ "CLWLWGHT", NUMBER(KEPT | CLUSTERED, 1, 99), "50" },
+	{ "CMDSCOPE", TEXT(KEPT, QD_NAME_MAX), "" },
+	{ "COMPHDR", WORDS(KEPT, "NONE SYSTEM"), "NONE" },
+	{ "COMPMSG", WORDS(KEPT, "NONE RLE ZLIBFAST ZLIBHIGH LZ4FAST LZ4HIGH ANY"), "NONE" },
+	{ "CONNAME", TEXT(KEPT | CALLING, 264), "" },
+	{ "CONVERT", WORD(KEPT | SENDING, YES_NO), "NO" },
+	{ "DEFCDISP", WORD(KEPT, "PRIVATE SHARED FIXSHARED"), "PRIVATE" },
+	{ "DESCR", TEXT(ACTS, 64), "" },
+	{ "DISCINT", NUMBER(KEPT | SENDING, 0, 999999), "6000" },
+	{ "HBINT", NUMBER(KEPT, 0, 999999), "300" },
+	{ "KAINT", NUMBER_OR(KEPT, 0, 99999, "AUTO"), "AUTO" },
+	{ "LOCLADDR", TEXT(KEPT, 48), "" },
+	{ "LONGRTY", NUMBER(KEPT | SENDING, 0, NINES), "999999999" },
+	{ "LONGTMR", NUMBER(KEPT | SENDING, 0, NINES), "1200" },
+	{ "MAXMSGL", NUMBER(KEPT, 0, (int64_t)QD_BODY_MAX), "4194304" },
+	{ "MCANAME", TEXT(KEPT, 20), "" },
+	{ "MCATYPE", WORD(KEPT | DRAINING | QD_MEMBER_RQSTR, "PROCESS THREAD"), "PROCESS" },
+	{ "MCATYPE", WORD(KEPT | CLUSTERED, "PROCESS THREAD"), "THREAD" },
+	{ "MCAUSER", TEXT(KEPT, 1024), "" },
+	{ "MODENAME", TEXT(KEPT, 8), "" },
+	{ "MONCHL", WORD(KEPT, "QMGR " LEVELS), "QMGR" },
+	{ "MRDATA", TEXT(KEPT, 32), "" },
+	{ "MREXIT", TEXT(KEPT, 128), "" },
+	{ "MRRTY", NUMBER(KEPT | RECEIVING, 0, NINES), "10" },
+	{ "MRTMR", NUMBER(KEPT | RECEIVING, 0, NINES), "1000" },
+	{ "MSGDATA", LIST(KEPT, 999), "" },
+	{ "MSGEXIT", LIST(KEPT, 999), "" },
+	{ "NETPRTY", NUMBER(KEPT | QD_MEMBER_CLUSRCVR, 0, 9), "0" },
+	{ "NPMSPEED", WORD(KEPT, "FAST NORMAL"), "FAST" },
+	{ "PASSWORD", TEXT(KEPT, 256), "" },
+	{ "PROPCTL", WORD(KEPT | SENDING, "COMPAT NONE ALL"), "COMPAT" },
+	{ "PUTAUT", WORD(KEPT | RECEIVING, "DEF CTX ONLYMCA ALTMCA"), "DEF" },
+	{ "QSGDISP", WORD(KEPT, "QMGR COPY GROUP PRIVATE"), "QMGR" },
+	{ "RCVDATA", LIST(KEPT, 999), "" },
+	{ "RCVEXIT", LIST(KEPT, 999), "" },
+	{ "RESETSEQ", NUMBER_OR(SHOWN, 0, NINES, "NO"), "NO" },
+	{ "SCYDATA", TEXT(KEPT, 32), "" },
+	{ "SCYEXIT", TEXT(KEPT, 128), "" },
+	{ "SENDDATA", LIST(KEPT, 999), "" },
+	{ "SENDEXIT", LIST(KEPT, 999), "" },
+	{ "SEQWRAP", NUMBER(KEPT, 100, NINES), "999999999" },
+	{ "SHORTRTY", NUMBER(KEPT | SENDING, 0, NINES), "10" },
+	{ "SHORTTMR", NUMBER(KEPT | SENDING, 0, NINES), "60" },
+	{ "SPLPROT", WORD(KEPT, "PASSTHRU REMOVE ASPOLICY"), "PASSTHRU" },
+	{ "SSLCAUTH", WORD(KEPT | RECEIVING | QD_MEMBER_SVR, "REQUIRED OPTIONAL"), "REQUIRED" },
+	{ "SSLCIPH", TEXT(KEPT, 64), "" },
+	{ "SSLPEER", TEXT(KEPT, 1024), "" },
+	{ "STATCHL", WORD(KEPT, "QMGR " LEVELS), "QMGR" },
+	{ "TPNAME", TEXT(KEPT, 64), "" },
+	{ "TRPTYPE", WORD(KEPT, "TCP LU62 NETBIOS SPX"), "TCP" },
+	{ "USEDLQ", WORD(KEPT, YES_NO), "YES" },
+	{ "USERID", TEXT(KEPT, 1024), "" },
+	{ "XMITQ", NAME(KEPT | DRAINING), "" },
+};
+TABLE(qd_channel_attributes, channel_rows);
 
-const struct qd_initial_object *qd_initial_objects(size_t *count)
-{
-	*count = QD_COUNT_OF(initial_objects);
-	return initial_objects;
-}
+static const struct qd_attribute authrec_rows[] = {
+	{ "AUTHLIST", WORDS(ACTS, "NONE " AUTHORITIES), "NONE" },
+	{ "ENTITY", TEXT(ACTS, 1024), "" },
+	{ "ENTTYPE", WORD(ACTS, "PRINCIPAL GROUP"), "GROUP" },
+	{ "OBJTYPE", WORD(ACTS, PROTECTED_TYPES), "QMGR" },
+	{ "PROFILE", TEXT(ACTS, 256), "" },
+};
+TABLE(qd_authrec_attributes, authrec_rows);
+
+/* All that is known of the types that take any keyword. */
+static const struct qd_attribute common_rows[] = {
+	{ "ALTDATE", TEXT(SHOWN, 10), "" },
+	{ "ALTTIME", TEXT(SHOWN, 8), "" },
+	{ "DESCR", TEXT(ACTS, 64), "" },
+};
+TABLE(qd_common_attributes, common_rows);
+
+const struct qd_attribute qd_unlisted_attribute = { "",
+	                                            LIST(KEPT | QD_TRAIT_UNLISTED, QD_VALUE_MAX),
+	                                            "" };

@@ -134,20 +134,10 @@ int qd_catalog_read(struct qd_catalog *catalog, enum qd_object_type type, const 
 	return rc != 0 ? rc : qd_catalog_require(catalog, entry, error);
 }
 
-/* Whether a stored definition is of the class; if so, name is set. */
-static bool name_if_of_class(const struct qd_stored *message, const struct qd_entry *blank,
-                             struct qd_buffer *name)
+static bool starts_with(struct qd_bytes bytes, const struct qd_buffer *prefix)
 {
-	struct qd_bytes key = message->fields[QD_FIELD_NAME];
-	size_t prefix_length = strlen(blank->class->space) + 1;
-
-	/* Every body starts as a blank one does, with its type. */
-	if (key.length < prefix_length || message->body.length < blank->body.length ||
-	    memcmp(message->body.data, blank->body.data, blank->body.length) != 0)
-		return false;
-	qd_buffer_clear(name);
-	qd_buffer_add(name, (const char *)key.data + prefix_length, key.length - prefix_length);
-	return true;
+	bytes.length = QD_MIN(bytes.length, prefix->length);
+	return qd_bytes_equal(bytes, qd_buffer_bytes(prefix));
 }
 
 int qd_catalog_each(struct qd_catalog *catalog, const struct qd_object_class *class,
@@ -158,10 +148,15 @@ int qd_catalog_each(struct qd_catalog *catalog, const struct qd_object_class *cl
 		                                .max_count = SCAN_BATCH_COUNT,
 		                                .cursor = &cursor };
 	struct qd_buffer name = { 0 };
-	struct qd_entry blank;
+	struct qd_buffer key_prefix = { 0 };
+	struct qd_buffer body_prefix = { 0 };
 	size_t count = 1;
-	int rc = qd_entry_init(&blank, class->type, class->default_object, error);
+	int rc = 0;
 
+	qd_entry_add_key_prefix(&key_prefix, class);
+	qd_entry_add_body_prefix(&body_prefix, class);
+	if (key_prefix.failed || body_prefix.failed)
+		rc = qd_fail_memory(error);
 	while (rc == 0 && count > 0) {
 		rc = qd_store_fetch(catalog->queue, NULL, &selection, catalog->batch, error);
 		if (rc != 0)
@@ -170,14 +165,25 @@ int qd_catalog_each(struct qd_catalog *catalog, const struct qd_object_class *cl
 		const struct qd_stored *messages = qd_store_batch_messages(catalog->batch, &count);
 
 		for (size_t i = 0; i < count && rc == 0; i++) {
-			if (name_if_of_class(&messages[i], &blank, &name))
-				visit(context, qd_buffer_text(&name));
+			struct qd_bytes key = messages[i].fields[QD_FIELD_NAME];
+
+			if (!starts_with(messages[i].body, &body_prefix) ||
+			    !starts_with(key, &key_prefix))
+				continue;
+			qd_buffer_clear(&name);
+			qd_buffer_add(&name, key.data, key.length);
+
+			const char *text = qd_buffer_text(&name);
+
 			if (name.failed)
 				rc = qd_fail_memory(error);
+			else
+				visit(context, text + key_prefix.length);
 		}
 	}
 	qd_buffer_free(&name);
-	qd_entry_free(&blank);
+	qd_buffer_free(&key_prefix);
+	qd_buffer_free(&body_prefix);
 	return rc;
 }
 

@@ -52,7 +52,7 @@ static int stage_entry(struct change *change, struct qd_entry *entry, struct qd_
 	qd_entry_set_number(entry, QD_ENTRY_ALTERED, now_ms);
 	if (entry->body.failed)
 		return qd_fail_memory(error);
-	if (entry->version == 0 && entry->class->holds_messages) {
+	if (entry->version == 0 && (entry->class->traits & QD_CLASS_HOLDS_MESSAGES)) {
 		int rc = make_log(change->catalog->store, entry->name, error); /* C1 */
 
 		if (rc != 0)
@@ -71,16 +71,19 @@ static int stage_settings(struct change *change, struct qd_error *error)
 	return rc != 0 ? rc : stage_entry(change, &change->entry, error);
 }
 
-/* Gives the entry the attributes of the object that it is to be like. */
+/* Gives the entry the attributes of the object that it is to be like, or else initial ones. */
 static int copy_model(struct change *change, struct qd_error *error)
 {
 	struct qd_entry *entry = &change->entry;
 	const char *like = change->request->like;
 	int64_t created_ms = qd_entry_number(entry, QD_ENTRY_CREATED);
+	const char *model_name = like ? like : entry->class->default_object;
 	struct qd_entry model;
-	int rc = qd_catalog_read(change->catalog, entry->class->type,
-	                         like ? like : entry->class->default_object, &model, error);
+	int rc = qd_entry_init(&model, entry->class->type, model_name ? model_name : entry->name,
+	                       error);
 
+	if (rc == 0 && model_name)
+		rc = qd_catalog_require(change->catalog, &model, error);
 	if (rc == 0)
 		rc = qd_entry_load(entry, qd_buffer_bytes(&model.body), error);
 	else if (like)
@@ -157,13 +160,14 @@ static int stage_drop(struct change *change, struct qd_error *error)
 static int stage_delete(struct change *change, struct qd_error *error)
 {
 	struct qd_entry *entry = &change->entry;
+	const char *default_object = entry->class->default_object;
 	int rc = qd_catalog_require(change->catalog, entry, error);
 
-	if (rc == 0 && strcmp(entry->name, entry->class->default_object) == 0)
+	if (rc == 0 && default_object && strcmp(entry->name, default_object) == 0)
 		return qd_fail(error, QD_RC_OBJECT_IN_USE,
 		               "%s gives every new %s its attributes, so it cannot be deleted",
 		               entry->name, entry->class->noun);
-	if (rc == 0 && entry->class->holds_messages)
+	if (rc == 0 && (entry->class->traits & QD_CLASS_HOLDS_MESSAGES))
 		rc = stage_drop(change, error);
 	return rc != 0 ? rc : stage_replacement(change, entry, NULL, error);
 }
@@ -181,9 +185,14 @@ static int stage_clear(struct change *change, struct qd_error *error)
 static int stage_initial_object(struct change *change, const struct qd_initial_object *object,
                                 struct qd_error *error)
 {
+	const struct qd_object_class *class;
 	struct qd_entry entry;
-	int rc = qd_entry_init(&entry, object->type, object->name, error);
+	int rc = qd_class_find(object->type, &class, error);
 
+	if (rc != 0)
+		return rc;
+	rc = qd_entry_init(&entry, object->type,
+	                   object->name ? object->name : class->default_object, error);
 	if (rc == 0)
 		rc = qd_catalog_lookup(change->catalog, &entry, error);
 	if (rc == 0 && entry.version == 0) {
@@ -194,7 +203,8 @@ static int stage_initial_object(struct change *change, const struct qd_initial_o
 		rc = stage_entry(change, &entry, error);
 	}
 	qd_entry_free(&entry);
-	return rc;
+	/* An object of another type that has the name already is left as it is. */
+	return rc == QD_RC_OBJECT_TYPE_ERROR ? 0 : rc;
 }
 
 /* Of several that open a new catalog at once, all but the first find nothing left to do. */
@@ -254,10 +264,10 @@ static int check_allowed(const struct qd_entry *entry, enum qd_catalog_action ac
 		return qd_fail(error, QD_RC_OBJECT_NAME_ERROR,
 		               "%s is reserved; names that start with %s are qdeck's own",
 		               entry->name, QD_INTERNAL_PREFIX);
-	if (!class->default_object && (action == QD_CATALOG_DEFINE || action == QD_CATALOG_DELETE))
+	if (class->name_max == 0 && (action == QD_CATALOG_DEFINE || action == QD_CATALOG_DELETE))
 		return qd_fail(error, QD_RC_OBJECT_TYPE_ERROR, "a %s can only be altered",
 		               class->noun);
-	if (!class->holds_messages && action == QD_CATALOG_CLEAR)
+	if (!(class->traits & QD_CLASS_HOLDS_MESSAGES) && action == QD_CATALOG_CLEAR)
 		return qd_fail(error, QD_RC_OBJECT_TYPE_ERROR, "a %s holds no messages to clear",
 		               class->noun);
 	return 0;

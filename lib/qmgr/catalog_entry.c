@@ -1,8 +1,7 @@
 /* catalog_entry.c - read and edit the keywords and values of one definition. */
 #include "qmgr/catalog_entry.h"
 
-#include "base/name.h"
-
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +15,20 @@ static const char rivals[][2][16] = {
 	{ "REPOS", "REPOSNL" },
 };
 
+void qd_entry_add_key_prefix(struct qd_buffer *key, const struct qd_object_class *class)
+{
+	qd_buffer_add_text(key,
+	                   class->traits & QD_CLASS_OWN_NAMES ? class->keyword : class->family);
+	qd_buffer_add_byte(key, ':');
+}
+
+void qd_entry_add_body_prefix(struct qd_buffer *body, const struct qd_object_class *class)
+{
+	qd_buffer_add_byte(body, ENTRY_FORMAT);
+	qd_buffer_add(body, QD_ENTRY_TYPE, sizeof(QD_ENTRY_TYPE));
+	qd_buffer_add(body, class->keyword, strlen(class->keyword) + 1);
+}
+
 int qd_entry_init(struct qd_entry *entry, enum qd_object_type type, const char *name,
                   struct qd_error *error)
 {
@@ -25,18 +38,14 @@ int qd_entry_init(struct qd_entry *entry, enum qd_object_type type, const char *
 
 	if (rc != 0)
 		return rc;
-	if (entry->class->default_object) {
-		entry->name = name ? name : "";
-		if (!qd_name_is_valid(entry->name))
-			return qd_fail(error, QD_RC_OBJECT_NAME_ERROR,
-			               "'%.80s' cannot name a %s; %s", entry->name,
-			               entry->class->noun, QD_NAME_RULE);
-	}
-	qd_buffer_add_text(&entry->key, entry->class->space);
-	qd_buffer_add_byte(&entry->key, ':');
+	if (name && entry->class->name_max > 0)
+		entry->name = name;
+	rc = qd_object_check_name(type, entry->name, error);
+	if (rc != 0)
+		return rc;
+	qd_entry_add_key_prefix(&entry->key, entry->class);
 	qd_buffer_add_text(&entry->key, entry->name);
-	qd_buffer_add_byte(&entry->body, ENTRY_FORMAT);
-	qd_entry_set(entry, QD_ENTRY_TYPE, entry->class->keyword);
+	qd_entry_add_body_prefix(&entry->body, entry->class);
 	return entry->key.failed || entry->body.failed ? qd_fail_memory(error) : 0;
 }
 
@@ -68,8 +77,9 @@ int qd_entry_load(struct qd_entry *entry, struct qd_bytes body, struct qd_error 
 	if (entry->body.failed)
 		return qd_fail_memory(error);
 	if (!qd_entry_is(entry, QD_ENTRY_TYPE, entry->class->keyword))
-		return qd_fail(error, QD_RC_OBJECT_TYPE_ERROR, "%s is a %s, not a %s", entry->name,
-		               qd_entry_text(entry, QD_ENTRY_TYPE), entry->class->keyword);
+		return qd_fail(error, QD_RC_OBJECT_TYPE_ERROR, "%s is of type %s, not %s",
+		               entry->name, qd_entry_text(entry, QD_ENTRY_TYPE),
+		               entry->class->keyword);
 	return 0;
 }
 
@@ -90,6 +100,14 @@ static char *find_pair(const struct qd_entry *entry, const char *keyword)
 		if (strcmp(at, keyword) == 0)
 			return at;
 	return NULL;
+}
+
+const char *qd_entry_keyword_after(const struct qd_entry *entry, const char *previous)
+{
+	char *body = (char *)entry->body.data;
+	char *next = previous ? past_text(past_text(body + (previous - body))) : body + 1;
+
+	return next < body + entry->body.length ? next : NULL;
 }
 
 static const char *initial_text(const struct qd_entry *entry, const char *keyword)
@@ -141,6 +159,15 @@ void qd_entry_set_number(struct qd_entry *entry, const char *keyword, int64_t nu
 	qd_entry_set(entry, keyword, text);
 }
 
+static void set_unlisted(struct qd_entry *entry, const char *keyword, const char *value)
+{
+	char raised[QD_KEYWORD_MAX + 1] = "";
+
+	for (size_t i = 0; i < QD_KEYWORD_MAX && keyword[i] != '\0'; i++)
+		raised[i] = (char)toupper((unsigned char)keyword[i]);
+	qd_entry_set(entry, raised, value);
+}
+
 int qd_entry_apply(struct qd_entry *entry, const struct qd_setting *settings, size_t count,
                    struct qd_error *error)
 {
@@ -152,7 +179,10 @@ int qd_entry_apply(struct qd_entry *entry, const struct qd_setting *settings, si
 
 		if (rc != 0)
 			return rc;
-		qd_entry_set(entry, attribute->keyword, value);
+		if (attribute == &qd_unlisted_attribute)
+			set_unlisted(entry, settings[i].keyword, value);
+		else
+			qd_entry_set(entry, attribute->keyword, value);
 	}
 	for (size_t i = 0; i < QD_COUNT_OF(rivals); i++)
 		if (!qd_entry_is(entry, rivals[i][0], "") && !qd_entry_is(entry, rivals[i][1], ""))

@@ -10,11 +10,11 @@
 #include "base/buffer.h"
 #include "qmgr/attribute.h"
 
-/* Keywords that are stored but are not attributes. */
-#define QD_ENTRY_TYPE "TYPE"
-#define QD_ENTRY_CREATED "CREATED"   /* milliseconds since the epoch */
-#define QD_ENTRY_ALTERED "ALTERED"   /* the same */
-#define QD_ENTRY_SUPPLIED "SUPPLIED" /* how many initial objects the queue manager has had */
+/* Keywords that are stored but are not attributes, whose keywords are in upper case. */
+#define QD_ENTRY_TYPE "type"
+#define QD_ENTRY_CREATED "created"   /* milliseconds since the epoch */
+#define QD_ENTRY_ALTERED "altered"   /* the same */
+#define QD_ENTRY_SUPPLIED "supplied" /* how many initial objects the queue manager has had */
 
 struct qd_entry {
 	const struct qd_object_class *class;
@@ -23,6 +23,10 @@ struct qd_entry {
 	struct qd_buffer body;
 	uint64_t version; /* 0: it is not in the catalog */
 };
+
+/* Adds what starts the key, or the body, of every definition of the type. */
+void qd_entry_add_key_prefix(struct qd_buffer *key, const struct qd_object_class *class);
+void qd_entry_add_body_prefix(struct qd_buffer *body, const struct qd_object_class *class);
 
 /* Checks the name, and gives every attribute its initial value.  Free it even after a failure. */
 int qd_entry_init(struct qd_entry *entry, enum qd_object_type type, const char *name,
@@ -34,6 +38,9 @@ int qd_entry_load(struct qd_entry *entry, struct qd_bytes body, struct qd_error 
 
 /* The stored value, else the initial one, else "".  It is valid until the entry changes. */
 const char *qd_entry_text(const struct qd_entry *entry, const char *keyword);
+
+/* The stored keywords in turn, from previous NULL; NULL after the last. */
+const char *qd_entry_keyword_after(const struct qd_entry *entry, const char *previous);
 
 /* 0 for a word, such as NOLIMIT. */
 int64_t qd_entry_number(const struct qd_entry *entry, const char *keyword);

@@ -4,6 +4,7 @@
 #include "base/name.h"
 #include "base/os.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,45 +96,109 @@ static char *copy_text(const char *text)
 	return copy ? memcpy(copy, text, bytes) : NULL;
 }
 
-static int copy_values(const struct qd_entry *entry, unsigned flags, struct qd_object *object,
-                       struct qd_error *error)
+static void derive_name_count(struct qd_entry *entry)
+{
+	const char *names = qd_entry_text(entry, "NAMES");
+	int64_t count = names[0] != '\0';
+
+	for (; *names != '\0'; names++)
+		count += *names == ',';
+	qd_entry_set_number(entry, "NAMCOUNT", count);
+}
+
+/* Gives the entry the values that are shown but not stored. */
+static int derive(struct qd_entry *entry, struct qd_store *store, unsigned flags,
+                  struct qd_error *error)
 {
 	const struct qd_object_class *class = entry->class;
+	int rc = 0;
 
-	object->values = qd_os_allocate(class->attribute_count * sizeof(*object->values));
-	if (!object->values || entry->body.failed)
-		return qd_fail_memory(error);
-	for (size_t i = 0; i < class->attribute_count; i++) {
-		const struct qd_attribute *attribute = &class->attributes[i];
+	if (qd_class_attribute(class, "CRDATE"))
+		derive_stamp(entry, QD_ENTRY_CREATED, "CRDATE", "CRTIME");
+	derive_stamp(entry, QD_ENTRY_ALTERED, "ALTDATE", "ALTTIME");
+	if (class->type == QD_OBJECT_QMGR)
+		derive_identity(entry, store);
+	if (class->type == QD_OBJECT_NAMELIST)
+		derive_name_count(entry);
+	if ((class->traits & QD_CLASS_HOLDS_MESSAGES) && (flags & QD_READ_STATUS))
+		rc = derive_status(entry, store, error);
+	return rc == 0 && entry->body.failed ? qd_fail_memory(error) : rc;
+}
 
-		if ((attribute->traits & QD_TRAIT_STATUS) && !(flags & QD_READ_STATUS))
+static bool add_value(struct qd_object *object, const struct qd_attribute *attribute,
+                      const char *text)
+{
+	object->values[object->count] = (struct qd_value){ attribute, copy_text(text) };
+	return object->values[object->count++].text != NULL;
+}
+
+static int compare_values(const void *a, const void *b)
+{
+	return strcmp(((const struct qd_value *)a)->attribute->keyword,
+	              ((const struct qd_value *)b)->attribute->keyword);
+}
+
+static bool add_unlisted_values(const struct qd_entry *entry, size_t most, struct qd_object *object)
+{
+	struct qd_attribute *row = qd_os_allocate(most * sizeof(*row));
+
+	object->unlisted = row;
+	if (!row)
+		return false;
+	for (const char *keyword = NULL; (keyword = qd_entry_keyword_after(entry, keyword));) {
+		const char *text = qd_entry_text(entry, keyword);
+
+		if (islower((unsigned char)keyword[0]) || qd_class_attribute(entry->class, keyword))
 			continue;
-
-		char *text = copy_text(qd_entry_text(entry, attribute->keyword));
-
-		if (!text)
-			return qd_fail_memory(error);
-		object->values[object->count++] = (struct qd_value){ attribute, text };
+		*row = qd_unlisted_attribute;
+		(void)snprintf(row->keyword, sizeof(row->keyword), "%s", keyword);
+		if (strcmp(text, QD_UNLISTED_FLAG) == 0) {
+			row->kind = QD_KIND_FLAG;
+			text = "YES";
+		}
+		if (!add_value(object, row++, text))
+			return false;
 	}
-	return 0;
+	qsort(object->values, object->count, sizeof(*object->values), compare_values);
+	return true;
+}
+
+static bool copy_values(const struct qd_entry *entry, unsigned flags, struct qd_object *object)
+{
+	const struct qd_object_class *class = entry->class;
+	size_t most = class->table->count;
+
+	for (const char *keyword = NULL; (keyword = qd_entry_keyword_after(entry, keyword));)
+		most++;
+	object->values = qd_os_allocate(most * sizeof(*object->values));
+	if (!object->values)
+		return false;
+	for (const struct qd_attribute *row = NULL; (row = qd_attribute_after(class, row));) {
+		if ((row->traits & QD_TRAIT_STATUS) && !(flags & QD_READ_STATUS))
+			continue;
+		if (!add_value(object, row, qd_entry_text(entry, row->keyword)))
+			return false;
+	}
+	return !(class->traits & QD_CLASS_ANY_KEYWORD) || add_unlisted_values(entry, most, object);
 }
 
 int qd_object_read(struct qd_connection *connection, enum qd_object_type type, const char *name,
                    unsigned flags, struct qd_object *object, struct qd_error *error)
 {
 	struct qd_catalog *catalog = qd_connection_catalog(connection);
+	bool optional = flags & QD_READ_OPTIONAL;
 	struct qd_entry entry;
-	int rc = qd_catalog_read(catalog, type, name, &entry, error);
+	int rc = qd_entry_init(&entry, type, name, error);
 
 	*object = (struct qd_object){ 0 };
-	if (rc == 0 && entry.class->holds_messages && (flags & QD_READ_STATUS))
-		rc = derive_status(&entry, catalog->store, error);
-	if (rc == 0) {
-		derive_stamp(&entry, QD_ENTRY_CREATED, "CRDATE", "CRTIME");
-		derive_stamp(&entry, QD_ENTRY_ALTERED, "ALTDATE", "ALTTIME");
-		if (type == QD_OBJECT_QMGR)
-			derive_identity(&entry, catalog->store);
-		rc = copy_values(&entry, flags, object, error);
+	if (rc == 0)
+		rc = (optional ? qd_catalog_lookup : qd_catalog_require)(catalog, &entry, error);
+	if (optional && rc == QD_RC_OBJECT_TYPE_ERROR && entry.version != 0) {
+		rc = 0;
+	} else if (rc == 0 && entry.version != 0) {
+		rc = derive(&entry, catalog->store, flags, error);
+		if (rc == 0 && !copy_values(&entry, flags, object))
+			rc = qd_fail_memory(error);
 	}
 	if (rc != 0)
 		qd_object_free(object);
@@ -154,6 +219,7 @@ void qd_object_free(struct qd_object *object)
 	for (size_t i = 0; i < object->count; i++)
 		qd_os_free(object->values[i].text);
 	qd_os_free(object->values);
+	qd_os_free(object->unlisted);
 	*object = (struct qd_object){ 0 };
 }
 
