@@ -102,7 +102,8 @@ assert_refused() {
 	assert_equal "$(qget --to-ccsid 1208 ORDERS | xargs)" 'A B C'
 	printf '\0A\0\n' | qput --ccsid 1200 ORDERS
 	printf '\xef\xbb\xbfB\n' | qput --ccsid 819 ORDERS
-	assert_equal "$(qget --printf '{ccsid}:{body} ' ORDERS)" '1208:A 1208:B '
+	qput --ccsid 37 -f jsonl ORDERS <<<'{"body":"%"}'
+	assert_equal "$(qget --printf '{ccsid}:{body} ' ORDERS)" '1208:A 1208:B 37:% '
 }
 
 @test "the options set the descriptor" {
@@ -248,6 +249,7 @@ assert_refused() {
 		{"body":"a"|it is not JSON
 		{"body":"a"} {"body":"b"}|it is not JSON
 		17|it must be a JSON object
+		{"body":"\ud83d\ude00\\ud83d\udc80"}|\udc80 is only half of a character
 		{}|it has neither "body"
 		{"body":{"id":1}}|"body": it must be a string
 		{"body":"a","body_base64":"YQ=="}|"body_base64": the line has a body already

@@ -235,7 +235,8 @@ static int take_input(struct load *load, const char *path, struct qd_error *erro
 	struct qd_input input = {
 		.splitter.framing = producer->framing,
 		.splitter.exact = producer->exact,
-		.splitter.source.ccsid = producer->descriptor.ccsid,
+		/* JSON has its own encoding, whatever the bodies in it are labelled with. */
+		.splitter.source.ccsid = is_jsonl(load) ? 0 : producer->descriptor.ccsid,
 		.before_read = producer->stream ? commit_on_pause : NULL,
 		.context = load,
 	};
@@ -244,7 +245,8 @@ static int take_input(struct load *load, const char *path, struct qd_error *erro
 
 	load->input = &input;
 	load->place = 1;
-	load->descriptor.ccsid = input.splitter.source.ccsid;
+	if (!is_jsonl(load))
+		load->descriptor.ccsid = input.splitter.source.ccsid;
 	for (size_t count = 1; rc == 0 && count > 0;) {
 		rc = qd_input_next(&input, records, BATCH_MAX, &count, error);
 		if (rc == 0)

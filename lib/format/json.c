@@ -5,6 +5,10 @@
 
 #include <limits.h>
 
+#define ESCAPE_BYTES ((ptrdiff_t)6) /* \uXXXX */
+#define HIGH_SURROGATE_DIGITS "89abAB"
+#define LOW_SURROGATE_DIGITS "cdefCDEF"
+
 struct qd_json_c qd_json_c;
 static struct qd_library library = QD_LIBRARY("libjson-c.so.5", QD_JSON_C_FUNCTIONS, &qd_json_c);
 
@@ -18,6 +22,33 @@ static int start(struct qd_json_parser *parser, struct qd_error *error)
 	if (!parser->tokener)
 		return qd_fail_memory(error);
 	qd_json_c.json_tokener_set_flags(parser->tokener, JSON_TOKENER_STRICT);
+	return 0;
+}
+
+/* Whether an escape from \uD800 to \uDFFF starts here, whose second digit is one of these. */
+static bool is_surrogate(const char *at, const char *end, const char *second_digits)
+{
+	return end - at >= ESCAPE_BYTES && at[0] == '\\' && at[1] == 'u' &&
+	       (at[2] == 'd' || at[2] == 'D') && strchr(second_digits, at[3]);
+}
+
+/* json-c would turn half of a surrogate pair into U+FFFD, and say nothing.  The text is JSON. */
+static int refuse_half_pairs(struct qd_bytes text, struct qd_error *error)
+{
+	const char *at = text.data;
+	const char *end = at + text.length;
+
+	while (at < end && (at = memchr(at, '\\', (size_t)(end - at)))) {
+		bool is_high = is_surrogate(at, end, HIGH_SURROGATE_DIGITS);
+
+		if (is_high && is_surrogate(at + ESCAPE_BYTES, end, LOW_SURROGATE_DIGITS))
+			at += 2 * ESCAPE_BYTES;
+		else if (is_high || is_surrogate(at, end, LOW_SURROGATE_DIGITS))
+			return qd_fail(error, QD_RC_BAD_DATA, "%.*s is only half of a character",
+			               (int)ESCAPE_BYTES, at);
+		else
+			at += 2;
+	}
 	return 0;
 }
 
@@ -43,7 +74,7 @@ int qd_json_parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd
 		parser->value = qd_json_c.json_tokener_parse_ex(parser->tokener, "", 1);
 	cause = qd_json_c.json_tokener_get_error(parser->tokener);
 	if (cause == json_tokener_success && end == text.length)
-		return 0;
+		return refuse_half_pairs(text, error);
 	if (cause == json_tokener_error_depth)
 		return qd_fail(error, QD_RC_BAD_DATA, "JSON is nested more than %d deep",
 		               QD_JSON_DEPTH_MAX);

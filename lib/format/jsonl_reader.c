@@ -8,6 +8,7 @@
 
 #include "base/spelling.h"
 #include "format/base64.h"
+#include "format/descriptor.h"
 #include "format/fields.h"
 #include "format/id.h"
 #include "format/number.h"
@@ -129,6 +130,7 @@ static int read_number_field(const struct qd_jsonl_reader *reader, const struct 
 static int read_text_field(const struct qd_field *field, const char *text, void *place,
                            struct qd_error *error)
 {
+	size_t most = field->type == QD_FIELD_TEXT ? field->size - 1 : QD_TOPIC_MAX;
 	size_t length = strlen(text);
 
 	switch (field->type) {
@@ -139,17 +141,17 @@ static int read_text_field(const struct qd_field *field, const char *text, void 
 	case QD_FIELD_HEX:
 		return qd_hex_parse(qd_bytes_of(length > 0 ? text : "0x"), place, field->size,
 		                    error);
-	case QD_FIELD_TEXT_POINTER:
-		*(const char **)place = length > 0 ? text : NULL;
-		return 0;
 	default:
-		if (length >= field->size)
-			return qd_fail(error, QD_RC_BAD_DATA,
-			               "it has %zu bytes, and the most is %zu", length,
-			               field->size - 1);
-		memcpy(place, text, length + 1);
-		return 0;
+		break;
 	}
+	if (length > most)
+		return qd_fail(error, QD_RC_BAD_DATA, "it has %zu bytes, and the most is %zu",
+		               length, most);
+	if (field->type == QD_FIELD_TEXT)
+		memcpy(place, text, length + 1);
+	else
+		*(const char **)place = length > 0 ? text : NULL;
+	return 0;
 }
 
 static int read_field(struct qd_jsonl_reader *reader, const struct qd_field *field,

@@ -100,7 +100,8 @@ TEST(gzip_ends_well_only_at_the_end_of_a_member)
 		struct qd_buffer out = { 0 };
 
 		split("lines", &trickle, &out);
-		CHECK_INT(strchr(qd_buffer_text(&out), '!') == NULL, length == BYTES(FIRST_MEMBER).length);
+		CHECK_INT(strchr(qd_buffer_text(&out), '!') == NULL,
+		          length == BYTES(FIRST_MEMBER).length);
 		qd_buffer_free(&out);
 	}
 }

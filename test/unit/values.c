@@ -40,7 +40,8 @@ TEST(durations_are_read_and_written_back)
 TEST(a_doubtful_or_huge_duration_is_refused)
 {
 	static const char *const texts[] = {
-		"", "s", "-1", "1 s", "1h30", "1m1h", "1s1s", "1y", "36526d", "99999999999999999999999w",
+		"",     "s",    "-1", "1 s",    "1h30",
+		"1m1h", "1s1s", "1y", "36526d", "99999999999999999999999w",
 	};
 	int64_t ms;
 
@@ -140,7 +141,8 @@ TEST(a_float32_is_rounded_and_must_fit)
 	CHECK_OK(qd_property_value_parse((char[]){ "0.1" }, &property, &error));
 	CHECK(property.real == (double)0.1F);
 	CHECK_OK(qd_property_value_parse((char[]){ "3.4028235e38" }, &property, &error));
-	CHECK_REASON(qd_property_value_parse((char[]){ "1e39" }, &property, &error), QD_RC_BAD_DATA);
+	CHECK_REASON(qd_property_value_parse((char[]){ "1e39" }, &property, &error),
+	             QD_RC_BAD_DATA);
 }
 
 TEST(framings_are_named_in_any_case)
