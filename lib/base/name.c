@@ -32,12 +32,12 @@ bool qd_name_is_pattern(const char *text)
 }
 
 /* Only the last star ever needs to take more, so no pattern costs more than length by length. */
-bool qd_name_matches(const char *pattern, const char *name)
+static bool matches(const char *pattern, const char *name, const char *ends)
 {
 	const char *after_star = NULL;
 	const char *star_end = NULL;
 
-	while (*name != '\0') {
+	while (!strchr(ends, *name)) {
 		if (*pattern == '*') {
 			after_star = ++pattern;
 			star_end = name;
@@ -51,5 +51,47 @@ bool qd_name_matches(const char *pattern, const char *name)
 			return false;
 		}
 	}
-	return pattern[strspn(pattern, "*")] == '\0';
+	return strchr(ends, pattern[strspn(pattern, "*")]) != NULL;
+}
+
+bool qd_name_matches(const char *pattern, const char *name)
+{
+	return matches(pattern, name, "");
+}
+
+/* NULL after the last. */
+static const char *next_part(const char *part)
+{
+	const char *dot = strchr(part, '.');
+
+	return dot ? dot + 1 : NULL;
+}
+
+static bool is_any_parts(const char *part)
+{
+	return part && strncmp(part, "**", 2) == 0 && strchr(".", part[2]);
+}
+
+bool qd_profile_covers(const char *profile, const char *name)
+{
+	const char *after_any = NULL;
+	const char *any_end = NULL;
+
+	while (name) {
+		if (is_any_parts(profile)) {
+			after_any = profile = next_part(profile);
+			any_end = name;
+		} else if (profile && matches(profile, name, ".")) {
+			profile = next_part(profile);
+			name = next_part(name);
+		} else if (any_end) {
+			profile = after_any;
+			name = any_end = next_part(any_end);
+		} else {
+			return false;
+		}
+	}
+	while (is_any_parts(profile))
+		profile = next_part(profile);
+	return !profile;
 }

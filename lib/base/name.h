@@ -18,4 +18,10 @@ bool qd_name_is_pattern(const char *text);
 /* In a pattern * stands for any run of characters and ? for one.  Case counts. */
 bool qd_name_matches(const char *pattern, const char *name);
 
+/*
+ * The same for the profile of an authority record, which goes by the parts between dots: * and ?
+ * stay within a part, and a part that is ** stands for any number of parts.
+ */
+bool qd_profile_covers(const char *profile, const char *name);
+
 #endif

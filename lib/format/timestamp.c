@@ -281,3 +281,14 @@ char *qd_timestamp_format(int64_t time_ms, char text[QD_TIMESTAMP_TEXT_BYTES])
 	*at = '\0';
 	return text;
 }
+
+void qd_stamp_format(int64_t time_ms, char date[QD_STAMP_BYTES], char time[QD_STAMP_BYTES])
+{
+	time_t seconds = (time_t)(time_ms / QD_MS_PER_SECOND);
+	struct tm local;
+
+	if (time_ms == 0 || !localtime_r(&seconds, &local) ||
+	    strftime(date, QD_STAMP_BYTES, "%Y-%m-%d", &local) == 0 ||
+	    strftime(time, QD_STAMP_BYTES, "%H.%M.%S", &local) == 0)
+		date[0] = time[0] = '\0';
+}

@@ -20,4 +20,9 @@ int qd_timestamp_parse_rfc3339(const char *text, int64_t *time_ms, struct qd_err
 /* RFC 3339 in UTC, with milliseconds, held within the years 0 to 9999.  Returns text. */
 char *qd_timestamp_format(int64_t time_ms, char text[QD_TIMESTAMP_TEXT_BYTES]);
 
+#define QD_STAMP_BYTES 16
+
+/* As MQSC shows a moment, in local time: 2031-03-09 and 14.30.00.  For 0 both are empty. */
+void qd_stamp_format(int64_t time_ms, char date[QD_STAMP_BYTES], char time[QD_STAMP_BYTES]);
+
 #endif

@@ -3,15 +3,13 @@
 
 #include "base/name.h"
 #include "base/os.h"
+#include "format/timestamp.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <time.h>
-
-#define STAMP_BYTES 32
 
 int qd_object_define(struct qd_connection *connection, const struct qd_object_change *change,
                      struct qd_error *error)
@@ -41,25 +39,20 @@ int qd_object_clear(struct qd_connection *connection, const struct qd_object_cha
 	                         error);
 }
 
-/* Shows a stored moment as MQ does, in local time. */
 static void derive_stamp(struct qd_entry *entry, const char *moment_keyword,
                          const char *date_keyword, const char *time_keyword)
 {
-	time_t seconds = (time_t)(qd_entry_number(entry, moment_keyword) / QD_MS_PER_SECOND);
-	char text[STAMP_BYTES];
-	struct tm local;
+	char date[QD_STAMP_BYTES];
+	char time[QD_STAMP_BYTES];
 
-	if (!localtime_r(&seconds, &local))
-		return;
-	if (strftime(text, sizeof(text), "%Y-%m-%d", &local) > 0)
-		qd_entry_set(entry, date_keyword, text);
-	if (strftime(text, sizeof(text), "%H.%M.%S", &local) > 0)
-		qd_entry_set(entry, time_keyword, text);
+	qd_stamp_format(qd_entry_number(entry, moment_keyword), date, time);
+	qd_entry_set(entry, date_keyword, date);
+	qd_entry_set(entry, time_keyword, time);
 }
 
 static void derive_identity(struct qd_entry *entry, const struct qd_store *store)
 {
-	char id[QD_NAME_MAX + STAMP_BYTES];
+	char id[QD_NAME_MAX + sizeof("_0123456789abcdef")];
 
 	(void)snprintf(id, sizeof(id), "%s_%016" PRIx64, qd_store_name(store), qd_store_id(store));
 	qd_entry_set(entry, "QMNAME", qd_store_name(store));
