@@ -4,7 +4,6 @@
 #include "work/command.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #define MINUTE_MS (60 * QD_MS_PER_SECOND)
 #define DEFAULT_BREAKER_FAILURES 10
@@ -110,16 +109,6 @@ static void check_request(const struct request *request, const struct qd_argumen
 		qd_cli_usage("each run of the command is one unit of work; size it with --batch");
 }
 
-static void relay_errors(struct qd_bytes bytes)
-{
-	(void)fwrite(bytes.data, 1, bytes.length, stderr);
-}
-
-static void note(const char *text)
-{
-	qd_cli_note("%s", text);
-}
-
 static void show_progress(uint64_t done)
 {
 	qd_cli_progress(done, 0, "done");
@@ -169,7 +158,7 @@ static int status_of(const struct qd_work_totals *totals, const struct request *
 int main(int argc, char *argv[])
 {
 	struct request request = {
-		.command.relay_errors = relay_errors,
+		.command.relay_errors = qd_cli_relay_errors,
 		.work = {
 			.handler = qd_command_handle,
 			.workers = 1,
@@ -178,7 +167,7 @@ int main(int argc, char *argv[])
 			.breaker = { DEFAULT_BREAKER_FAILURES, DEFAULT_COOLDOWN_MS },
 			.check_stop = qd_cli_check_signal,
 			.grace_ms = DEFAULT_GRACE_MS,
-			.note = note,
+			.note = qd_cli_note_text,
 			.progress = show_progress,
 		},
 	};

@@ -39,9 +39,9 @@ needed_libraries() {
 	assert_output 'order 17'
 }
 
-@test "the shared library exports exactly the functions that qdeck.h declares" {
-	cc -E -P "$prefix/include/qdeck.h" | grep -v '^typedef' | grep -oE '\bqd_\w+\(' | tr -d '(' |
-		sort >declared
+@test "the shared library exports exactly the functions that the headers declare" {
+	cc -E -P "$prefix"/include/qdeck*.h | grep -v '^typedef' | grep -oE '\bqd_\w+\(' | tr -d '(' |
+		sort -u >declared
 	nm --dynamic --defined-only --just-symbols "$prefix/lib/libqdeck.so" | sort >exported
 	grep -qx qd_connect declared
 	diff declared exported

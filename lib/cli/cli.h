@@ -91,6 +91,10 @@ int32_t qd_cli_ccsid(const char *text);
 /* One line: the tool's name, then the text with its control bytes escaped. */
 void qd_cli_note(const char *format, ...) QD_PRINTF(1, 2);
 
+/* For the layers below, which do not print: a note, and what a command wrote to standard error. */
+void qd_cli_note_text(const char *text);
+void qd_cli_relay_errors(struct qd_bytes bytes);
+
 /* Notes the error with its MQ reason, and returns its exit status. */
 int qd_cli_report(const struct qd_error *error);
 int qd_cli_exit_status(int reason);

@@ -193,8 +193,12 @@ static int take_batch(struct run *run, uint64_t allowed, bool *ends_unit, struct
 	struct qd_batch batch;
 	int rc = fetch(run, allowed, may_wait ? wait_ms : 0, &batch, error);
 
-	if (rc == 0)
-		return handle(run, &batch, error);
+	if (rc == 0) {
+		rc = handle(run, &batch, error);
+		*ends_unit = run->consumer->commit_now;
+		run->consumer->commit_now = false;
+		return rc;
+	}
 	if (rc != QD_RC_NO_MSG_AVAILABLE)
 		return rc;
 	run->is_dry = may_wait || wait_ms == 0;

@@ -59,8 +59,9 @@ struct qd_cli_consumer {
 	void *source_context; /* for both */
 
 	/* A handler may set these. */
-	bool stop;  /* commit, and end the run as if the queue were dry */
-	bool blame; /* with a failure: the messages are at fault (see qd_cli_consume) */
+	bool stop;       /* commit, and end the run as if the queue were dry */
+	bool commit_now; /* end the unit of work with this batch */
+	bool blame;      /* with a failure: the messages are at fault (see qd_cli_consume) */
 
 	/* Totals of the units that were committed. */
 	uint64_t count;

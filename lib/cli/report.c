@@ -53,6 +53,16 @@ void qd_cli_note(const char *format, ...)
 	(void)fprintf(stderr, "%s: %s\n", qd_cli_tool_name(), escaped);
 }
 
+void qd_cli_note_text(const char *text)
+{
+	qd_cli_note("%s", text);
+}
+
+void qd_cli_relay_errors(struct qd_bytes bytes)
+{
+	(void)fwrite(bytes.data, 1, bytes.length, stderr);
+}
+
 int qd_cli_report(const struct qd_error *error)
 {
 	const char *name = qd_reason_name(error->reason);
