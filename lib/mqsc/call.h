@@ -147,6 +147,7 @@ void qd_mqsc_note_idle(struct qd_mqsc_session *session, const char *name);
 qd_mqsc_handler qd_mqsc_define, qd_mqsc_alter, qd_mqsc_delete, qd_mqsc_clear; /* change.c */
 qd_mqsc_handler qd_mqsc_display;                                              /* display.c */
 qd_mqsc_handler qd_mqsc_set_authrec, qd_mqsc_delete_authrec;                  /* authrec.c */
+qd_mqsc_handler qd_mqsc_resolve_conn;                                         /* conn.c */
 qd_mqsc_handler qd_mqsc_set_rule;                                             /* rule.c */
 qd_mqsc_handler qd_mqsc_ping, qd_mqsc_ignore, qd_mqsc_start_nothing,
 	qd_mqsc_find_nothing; /* control.c */

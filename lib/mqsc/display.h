@@ -79,6 +79,7 @@ struct qd_mqsc_view {
 extern const struct qd_mqsc_view qd_mqsc_queue_status_view;
 extern const struct qd_mqsc_view qd_mqsc_qmgr_status_view;
 extern const struct qd_mqsc_view qd_mqsc_authrec_view;
+extern const struct qd_mqsc_view qd_mqsc_conn_view;
 
 /* ---- display.c ---- */
 

@@ -44,6 +44,8 @@ static const struct qd_mqsc_subject subjects[] = {
 	{ "CHLAUTH", NULL, "channel authentication record", "channel authentication record", 8877,
 	  8877, 8877, 8878, .dump = qd_mqsc_dump_rule },
 
+	{ "CONN", NULL, "prepared unit of work", "Connection", .shown = 8276,
+	  .view = &qd_mqsc_conn_view },
 	{ "QSTATUS", "QS", STATUS("queue status", 8450, qd_mqsc_queue_status_view) },
 	{ "QMSTATUS", NULL, STATUS("Queue Manager Status", 8705, qd_mqsc_qmgr_status_view),
 	  .nameless = true },
@@ -71,6 +73,7 @@ static const struct qd_mqsc_form forms[] = {
 	{ "SET", "CHLAUTH", qd_mqsc_set_rule, 0 },
 	{ "SET", "POLICY", qd_mqsc_set_rule, 0 },
 	{ "DELETE", "POLICY", qd_mqsc_delete, 0 },
+	{ "RESOLVE", "CONN", qd_mqsc_resolve_conn, 0 },
 	{ "PING", "QMGR", qd_mqsc_ping, 8415 },
 
 	{ "START", "CHANNEL", qd_mqsc_start_nothing, 8018 },
