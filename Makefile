@@ -4,6 +4,7 @@
 #   make deps       install the packages that the named goals need (alone: all of them)
 #   make demo       a short tour, in a scratch queue manager
 #   make test       every test, plain and under the sanitizers; see test/README.md
+#   make samples    run the outside files in the folder SAMPLES=...
 #   make lint       format, warnings, static analysis and structure; FILES=... chooses
 #   make format     lay out the C sources; FILES=... chooses
 #   make install    into $(DESTDIR)$(PREFIX); make uninstall reverses it
@@ -23,7 +24,7 @@ JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all deps demo test test-programs plain sanitize lint lint-checks format install uninstall \
+.PHONY: all deps demo test samples test-programs plain sanitize lint lint-checks format install uninstall \
 	clean
 
 # ---- Flags ----
@@ -154,6 +155,11 @@ sanitize: | $(AFTER_DEPS)
 test: | $(AFTER_DEPS)
 	@$(MAKE) $(PARALLEL) $(PASSES)
 	@JOBS=$(JOBS) PASSES="$(PASSES)" test/run $(TESTS)
+
+samples: | $(AFTER_DEPS)
+	@test -d "$(SAMPLES)" || { echo 'usage: make samples SAMPLES=FOLDER' >&2; false; }
+	@$(MAKE) test SAMPLES="$(abspath $(SAMPLES))" PASSES=plain \
+		TESTS="$(wildcard test/samples/*.bats)"
 
 # ---- Lint ----
 

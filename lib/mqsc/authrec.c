@@ -220,8 +220,7 @@ int qd_mqsc_set_authrec(struct qd_mqsc_call *call, struct qd_error *error)
 		rc = take_rights(call, "AUTHRMV", record.type, &record.removed, error);
 	if (rc == 0)
 		rc = qd_mqsc_check_all_taken(call, error);
-	if (qd_mqsc_next_class(call->subject, &index)->traits & QD_CLASS_NO_EFFECT)
-		qd_mqsc_note_idle(call->session, call->subject->keyword);
+	qd_mqsc_note_class(call, qd_mqsc_next_class(call->subject, &index));
 	if (rc != 0 || !qd_mqsc_proceed(call))
 		return rc;
 	rc = qd_mqsc_exclusively(call, store_rights, &record, error);

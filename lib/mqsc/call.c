@@ -4,6 +4,7 @@
 #include "base/spelling.h"
 
 #include <assert.h>
+#include <stdio.h>
 #include <strings.h>
 
 #define LOCK_NAME "SYSTEM.QDECK.MQSC"
@@ -237,6 +238,19 @@ static int read_setting(struct qd_mqsc_call *call, const struct qd_object_class 
 	return rc;
 }
 
+void qd_mqsc_note_class(const struct qd_mqsc_call *call, const struct qd_object_class *class)
+{
+	char name[2 * QD_KEYWORD_MAX + sizeof("()")];
+
+	if (strcmp(class->keyword, call->subject->keyword) == 0)
+		(void)snprintf(name, sizeof(name), "%s", class->keyword);
+	else
+		(void)snprintf(name, sizeof(name), "%s(%s)", call->subject->selector,
+		               class->keyword);
+	if (class->traits & QD_CLASS_NO_EFFECT)
+		qd_mqsc_note_idle(call->session, name);
+}
+
 int qd_mqsc_take_settings(struct qd_mqsc_call *call, const struct qd_object_class *class,
                           struct qd_mqsc_settings *settings, struct qd_error *error)
 {
@@ -257,7 +271,6 @@ int qd_mqsc_take_settings(struct qd_mqsc_call *call, const struct qd_object_clas
 				               settings->list[i].keyword, item->keyword);
 		attributes[settings->count++] = attribute;
 	}
-	if (class->traits & QD_CLASS_NO_EFFECT)
-		qd_mqsc_note_idle(call->session, call->subject->keyword);
+	qd_mqsc_note_class(call, class);
 	return rc;
 }

@@ -4,6 +4,7 @@
  * To add a type of object: give it attributes and a type in lib/qmgr, and a subject in language.c.
  * To add a status display: write a view (display.h), and give it a subject.
  * To add any other command: write a handler, and give it a form.
+ * Then test/unit/mqsc_manual.c prints the lines that qdeck-mqsc(5) lacks.
  *
  * A handler first takes and checks every keyword, and then asks qd_mqsc_proceed.  A failure before
  * that is a syntax error, and one after it a command that could not be processed.
@@ -115,6 +116,9 @@ int qd_mqsc_check_all_taken(struct qd_mqsc_call *call, struct qd_error *error);
 
 /* Ends the checks, and says whether the command is to be carried out. */
 bool qd_mqsc_proceed(struct qd_mqsc_call *call);
+
+/* Names the type in the warning, if its objects have no effect. */
+void qd_mqsc_note_class(const struct qd_mqsc_call *call, const struct qd_object_class *class);
 
 /* All zeros is empty. */
 struct qd_mqsc_settings {
