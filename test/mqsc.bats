@@ -215,7 +215,8 @@ END
 		run -10 qadmin -e -c "DISPLAY $subject(F*) CURDEPTH"
 		assert_output --regexp 'QUEUE\(F1\).*QUEUE\(F3\).*F2.*MQRC_OBJECT_DAMAGED'
 	done
-	qadmin --dump | grep -qF "QLOCAL('F2')"
+	refuses 'CLEAR QLOCAL(F2)' MQRC_OBJECT_DAMAGED
+	qadmin --dump | grep -F "QLOCAL('F2')"
 	mqsc 'DELETE QLOCAL(F2); DISPLAY QLOCAL(F*) CURDEPTH'
 }
 

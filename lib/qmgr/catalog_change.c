@@ -122,6 +122,9 @@ static int open_idle_log(struct change *change, bool create, struct qd_store_sta
 	const char *name = change->entry.name;
 	int rc = qd_store_queue_open(change->catalog->store, name, create, &change->log, error);
 
+	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
+		return qd_fail(error, QD_RC_OBJECT_DAMAGED, "%s is defined, but its log is missing",
+		               name);
 	if (rc == 0)
 		rc = qd_store_status(change->log, status, error);
 	if (rc != 0)

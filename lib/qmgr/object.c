@@ -59,25 +59,23 @@ static void derive_identity(struct qd_entry *entry, const struct qd_store *store
 	qd_entry_set(entry, "QMID", id);
 }
 
-static int derive_status(struct qd_entry *entry, struct qd_store *store, struct qd_error *error)
+static int derive_status(struct qd_entry *entry, struct qd_connection *connection,
+                         struct qd_error *error)
 {
-	struct qd_store_queue *log;
-	struct qd_store_status status;
-	int rc = qd_store_queue_open(store, entry->name, false, &log, error);
+	struct qd_queue *queue = NULL;
+	struct qd_queue_status status;
+	int rc = qd_open(connection, entry->name, 0, &queue, error);
 
+	if (rc == 0)
+		rc = qd_inquire(queue, &status, error);
+	qd_close(queue);
 	if (rc != 0)
 		return rc;
-	rc = qd_store_status(log, &status, error);
-	qd_store_queue_close(log);
-	if (rc != 0)
-		return rc;
-
-	uint64_t inputs = status.roles[QD_ROLE_INPUT] + status.roles[QD_ROLE_EXCLUSIVE_INPUT];
-
-	qd_entry_set_number(entry, "CURDEPTH", (int64_t)(status.depth - status.expired));
-	qd_entry_set_number(entry, "UNCOM", (int64_t)(status.uncommitted_puts + status.claimed));
-	qd_entry_set_number(entry, "IPPROCS", (int64_t)inputs);
-	qd_entry_set_number(entry, "OPPROCS", (int64_t)status.roles[QD_ROLE_OUTPUT]);
+	qd_entry_set_number(entry, "CURDEPTH", (int64_t)status.depth);
+	qd_entry_set_number(entry, "UNCOM",
+	                    (int64_t)(status.uncommitted_puts + status.uncommitted_gets));
+	qd_entry_set_number(entry, "IPPROCS", status.input_handles);
+	qd_entry_set_number(entry, "OPPROCS", status.output_handles);
 	return 0;
 }
 
@@ -100,7 +98,7 @@ static void derive_name_count(struct qd_entry *entry)
 }
 
 /* Gives the entry the values that are shown but not stored. */
-static int derive(struct qd_entry *entry, struct qd_store *store, unsigned flags,
+static int derive(struct qd_entry *entry, struct qd_connection *connection, unsigned flags,
                   struct qd_error *error)
 {
 	const struct qd_object_class *class = entry->class;
@@ -110,11 +108,11 @@ static int derive(struct qd_entry *entry, struct qd_store *store, unsigned flags
 		derive_stamp(entry, QD_ENTRY_CREATED, "CRDATE", "CRTIME");
 	derive_stamp(entry, QD_ENTRY_ALTERED, "ALTDATE", "ALTTIME");
 	if (class->type == QD_OBJECT_QMGR)
-		derive_identity(entry, store);
+		derive_identity(entry, qd_connection_catalog(connection)->store);
 	if (class->type == QD_OBJECT_NAMELIST)
 		derive_name_count(entry);
 	if ((class->traits & QD_CLASS_HOLDS_MESSAGES) && (flags & QD_READ_STATUS))
-		rc = derive_status(entry, store, error);
+		rc = derive_status(entry, connection, error);
 	return rc == 0 && entry->body.failed ? qd_fail_memory(error) : rc;
 }
 
@@ -186,15 +184,18 @@ int qd_object_read(struct qd_connection *connection, enum qd_object_type type, c
 	*object = (struct qd_object){ 0 };
 	if (rc == 0)
 		rc = (optional ? qd_catalog_lookup : qd_catalog_require)(catalog, &entry, error);
-	if (optional && rc == QD_RC_OBJECT_TYPE_ERROR && entry.version != 0) {
-		rc = 0;
-	} else if (rc == 0 && entry.version != 0) {
-		rc = derive(&entry, catalog->store, flags, error);
+	if (rc == 0 && entry.version != 0) {
+		rc = derive(&entry, connection, flags, error);
 		if (rc == 0 && !copy_values(&entry, flags, object))
 			rc = qd_fail_memory(error);
 	}
 	if (rc != 0)
 		qd_object_free(object);
+	/* Another type has the name, or the queue was deleted while it was being read. */
+	if (optional && entry.version != 0 &&
+	    (rc == QD_RC_OBJECT_TYPE_ERROR || rc == QD_RC_UNKNOWN_OBJECT_NAME ||
+	     rc == QD_RC_Q_DELETED))
+		rc = 0;
 	qd_entry_free(&entry);
 	return rc;
 }
