@@ -48,6 +48,8 @@ enum qd_object_type {
 	QD_OBJECT_CFSTRUCT,
 	QD_OBJECT_BUFFPOOL,
 	QD_OBJECT_PSID,
+	QD_OBJECT_TOPIC,
+	QD_OBJECT_SUB,
 };
 
 /* An attribute as MQSC spells it: { "MAXDEPTH", "5000" }, or { "NOSHARE", NULL } for a flag. */
@@ -76,6 +78,7 @@ enum qd_attribute_trait {
 	QD_TRAIT_STATUS = 1 << 1,    /* read from the queue, not from its definition */
 	QD_TRAIT_NO_EFFECT = 1 << 2, /* kept and shown, but nothing acts on it */
 	QD_TRAIT_UNLISTED = 1 << 3,  /* a keyword that only QD_CLASS_ANY_KEYWORD lets in */
+	QD_TRAIT_EXACT = 1 << 4,     /* blanks at its end count, unless there is nothing else */
 };
 
 /* One row of the table of attributes. */

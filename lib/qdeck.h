@@ -15,6 +15,7 @@
 
 #include "qdeck-objects.h"
 #include "qdeck-reasons.h"
+#include "qdeck-topics.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -270,6 +271,8 @@ enum qd_put_flag {
 	QD_PUT_AUTOCOMMIT = 1 << 0,   /* commit at once, apart from the connection's unit of work */
 	QD_PUT_NEW_MSG_ID = 1 << 1,   /* generate ids even where msg_id is set */
 	QD_PUT_KEEP_CONTEXT = 1 << 2, /* keep the descriptor's context as it is */
+	QD_PUT_RETAIN = 1 << 3,       /* topics: keep the last message for later subscribers */
+	QD_PUT_SHARE_MSG_ID = 1 << 4, /* topics: generate one id for all of a message's copies */
 };
 
 struct qd_put_options {

@@ -8,9 +8,9 @@
 #define QD_FORMAT_DESCRIPTOR_H
 
 #include "base/buffer.h"
+#include "format/topic.h"
 
 #define QD_PROPERTY_NAME_MAX 4095
-#define QD_TOPIC_MAX 10240
 
 /* Appends all but the properties.  What is as qd_descriptor_init leaves it takes no bytes. */
 void qd_descriptor_encode(const struct qd_descriptor *descriptor, struct qd_buffer *output);

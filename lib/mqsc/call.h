@@ -42,6 +42,9 @@ struct qd_mqsc_subject {
 	bool nameless;                   /* it takes no (name) */
 	const struct qd_mqsc_view *view; /* what DISPLAY shows, if not the objects themselves */
 	qd_mqsc_dumper *dump;            /* if its objects are made by SET, not by DEFINE */
+
+	/* Warns of what is doubtful in a DEFINE or an ALTER that has succeeded; may be NULL. */
+	void (*caution)(struct qd_mqsc_call *call, const struct qd_object_change *change);
 };
 
 struct qd_mqsc_form {
@@ -153,10 +156,13 @@ qd_mqsc_handler qd_mqsc_display;                                              /*
 qd_mqsc_handler qd_mqsc_set_authrec, qd_mqsc_delete_authrec;                  /* authrec.c */
 qd_mqsc_handler qd_mqsc_resolve_conn;                                         /* conn.c */
 qd_mqsc_handler qd_mqsc_set_rule;                                             /* rule.c */
+qd_mqsc_handler qd_mqsc_clear_topic;                                          /* topic.c */
 qd_mqsc_handler qd_mqsc_ping, qd_mqsc_ignore, qd_mqsc_start_nothing,
 	qd_mqsc_find_nothing; /* control.c */
 
 qd_mqsc_dumper qd_mqsc_dump_authrec, qd_mqsc_dump_rule;
+
+void qd_mqsc_caution_subscription(struct qd_mqsc_call *call, const struct qd_object_change *change);
 
 /* The one type of the call's subject that has an object of the call's name (change.c). */
 int qd_mqsc_locate(struct qd_mqsc_call *call, const struct qd_object_class **class,

@@ -52,6 +52,8 @@ static int change_settings(struct qd_mqsc_call *call, struct qd_object_change ch
 	change.setting_count = settings.count;
 	if (rc == 0 && qd_mqsc_proceed(call))
 		rc = apply(call->connection, &change, error);
+	if (rc == 0 && call->connection && call->subject->caution)
+		call->subject->caution(call, &change);
 	qd_buffer_free(&settings.texts);
 	return rc;
 }

@@ -225,13 +225,14 @@ void qd_mqsc_offer(struct qd_mqsc_display *display, const char *const *texts)
 {
 	const struct qd_mqsc_view *view = display->call->subject->view;
 	struct qd_value values[QD_MQSC_COLUMNS_MAX] = { 0 };
+	size_t count = 0;
 
 	assert(view->lead_count <= view->column_count && view->column_count <= QD_MQSC_COLUMNS_MAX);
 	for (size_t i = 0; i < view->column_count; i++)
-		values[i] = (struct qd_value){ &view->columns[i], (char *)texts[i] };
+		if (texts[i] || i < view->lead_count)
+			values[count++] = (struct qd_value){ &view->columns[i], (char *)texts[i] };
 	show(display, &(struct qd_object){ values, .count = view->lead_count },
-	     &(struct qd_object){ values + view->lead_count,
-	                          .count = view->column_count - view->lead_count });
+	     &(struct qd_object){ values + view->lead_count, .count = count - view->lead_count });
 }
 
 void qd_mqsc_pass_over(struct qd_mqsc_display *display, const struct qd_error *error)

@@ -78,6 +78,8 @@ struct qd_mqsc_view {
 
 extern const struct qd_mqsc_view qd_mqsc_queue_status_view;
 extern const struct qd_mqsc_view qd_mqsc_qmgr_status_view;
+extern const struct qd_mqsc_view qd_mqsc_subscription_status_view;
+extern const struct qd_mqsc_view qd_mqsc_topic_status_view;
 extern const struct qd_mqsc_view qd_mqsc_authrec_view;
 extern const struct qd_mqsc_view qd_mqsc_conn_view;
 
@@ -86,7 +88,7 @@ extern const struct qd_mqsc_view qd_mqsc_conn_view;
 /* Whether the command's name, generic or not, stands for this one. */
 bool qd_mqsc_selects(const struct qd_mqsc_display *display, const char *name);
 
-/* Shows a row of the view, one text for each column, if it meets the conditions. */
+/* Shows a row of the view, if it meets the conditions.  A column that it lacks is NULL. */
 void qd_mqsc_offer(struct qd_mqsc_display *display, const char *const *texts);
 
 /* Lets the display go on past a row that cannot be read, and fail at its end. */

@@ -4,6 +4,8 @@
  * D1  A type's default object comes first and whole, so the others need say only how they differ
  *     from it, whatever the defaults are where the dump is loaded.
  * D2  A dump holds no dates or depths, so equal definitions give equal dumps.
+ * D3  It leaves out what the queue manager makes for itself: managed queues, and subscriptions
+ *     that last only as long as a process.
  */
 #include "mqsc/call.h"
 
@@ -99,6 +101,26 @@ static void dump_object(struct qd_mqsc_session *session, const struct qd_object_
 	qd_mqsc_flush(session);
 }
 
+static bool has_value(const struct qd_object *object, const char *keyword, const char *word)
+{
+	const char *value = qd_object_value(object, keyword);
+
+	return value && strcmp(value, word) == 0;
+}
+
+/* D3.  False if that leaves nothing of the object. */
+static bool keep_lasting_part(const struct qd_object_class *class, struct qd_object *object)
+{
+	if (class->type == QD_OBJECT_QLOCAL)
+		return has_value(object, "DEFTYPE", "PREDEFINED");
+	if (class->type != QD_OBJECT_SUB)
+		return true;
+	for (size_t i = 0; has_value(object, "DESTCLAS", "MANAGED") && i < object->count; i++)
+		if (strcmp(object->values[i].attribute->keyword, "DEST") == 0)
+			object->values[i].text[0] = '\0';
+	return has_value(object, "DURABLE", "YES");
+}
+
 static int dump_class(struct qd_mqsc_session *session, const struct qd_object_class *class,
                       struct qd_error *error)
 {
@@ -119,7 +141,7 @@ static int dump_class(struct qd_mqsc_session *session, const struct qd_object_cl
 			continue;
 		rc = qd_object_read(session->connection, class->type, names.names[i],
 		                    QD_READ_OPTIONAL, &object, error);
-		if (object.count > 0)
+		if (object.count > 0 && keep_lasting_part(class, &object))
 			dump_object(session, class, names.names[i], &object, &model);
 		qd_object_free(&object);
 	}

@@ -28,6 +28,9 @@ static const struct qd_mqsc_subject subjects[] = {
 	{ "QREMOTE", "QR", QUEUES },
 	{ "NAMELIST", "NL", "namelist", "namelist", 8552, 8551, 8553, .shown = 8550 },
 	{ "PROCESS", "PRO", "process", "Process", 8010, 8012, 8011, .shown = 8407 },
+	{ "TOPIC", NULL, "topic", "topic", 8690, 8691, 8692, .shown = 8633 },
+	{ "SUB", NULL, "subscription", "subscription", 8094, 8095, 8097, 8096,
+	  .caution = qd_mqsc_caution_subscription },
 	{ "CHANNEL", "CHL", "channel", "Channel", 8014, 8016, 8015, 8414, .selector = "CHLTYPE" },
 	{ "AUTHREC", NULL, "authority record", "authority record", 8862, 8862, 8863, 8864,
 	  .nameless = true, .view = &qd_mqsc_authrec_view, .dump = qd_mqsc_dump_authrec },
@@ -47,9 +50,12 @@ static const struct qd_mqsc_subject subjects[] = {
 	{ "CONN", NULL, "prepared unit of work", "Connection", .shown = 8276,
 	  .view = &qd_mqsc_conn_view },
 	{ "QSTATUS", "QS", STATUS("queue status", 8450, qd_mqsc_queue_status_view) },
+	{ "SBSTATUS", NULL, STATUS("subscription status", 8099, qd_mqsc_subscription_status_view) },
+	{ "TPSTATUS", NULL, STATUS("topic status", 8754, qd_mqsc_topic_status_view) },
 	{ "QMSTATUS", NULL, STATUS("Queue Manager Status", 8705, qd_mqsc_qmgr_status_view),
 	  .nameless = true },
 
+	{ "TOPICSTR", NULL, NO_OBJECTS("topic string") },
 	{ "CHSTATUS", "CHS", NO_OBJECTS("channel") },
 	{ "LSSTATUS", NULL, NO_OBJECTS("listener") },
 	{ "SVSTATUS", NULL, NO_OBJECTS("service") },
@@ -68,6 +74,7 @@ static const struct qd_mqsc_form display_form = { "DISPLAY", NULL, qd_mqsc_displ
 
 static const struct qd_mqsc_form forms[] = {
 	{ "CLEAR", "QLOCAL", qd_mqsc_clear, 8022 },
+	{ "CLEAR", "TOPICSTR", qd_mqsc_clear_topic, 0 },
 	{ "SET", "AUTHREC", qd_mqsc_set_authrec, 0 },
 	{ "DELETE", "AUTHREC", qd_mqsc_delete_authrec, 0 },
 	{ "SET", "CHLAUTH", qd_mqsc_set_rule, 0 },

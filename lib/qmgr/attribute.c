@@ -301,6 +301,8 @@ int qd_attribute_parse(const struct qd_attribute *attribute, const char *text,
 
 	while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\n'))
 		length--;
+	if (length > 0 && (attribute->traits & QD_TRAIT_EXACT))
+		length = strlen(text);
 	if (length > QD_VALUE_MAX)
 		return fail_bad_value(attribute, text, error);
 	memcpy(value, text, length);

@@ -5,6 +5,7 @@
 #include "qdeck.h"
 
 #define QD_DEAD_LETTER_QUEUE "SYSTEM.DEAD.LETTER.QUEUE"
+#define QD_BASE_TOPIC "SYSTEM.BASE.TOPIC"
 
 /* Among the traits of a row that only some of the types that share its table have. */
 enum qd_member {
@@ -33,6 +34,8 @@ extern const struct qd_attribute_table qd_queue_attributes;
 extern const struct qd_attribute_table qd_process_attributes;
 extern const struct qd_attribute_table qd_namelist_attributes;
 extern const struct qd_attribute_table qd_channel_attributes;
+extern const struct qd_attribute_table qd_topic_attributes;
+extern const struct qd_attribute_table qd_subscription_attributes;
 extern const struct qd_attribute_table qd_authrec_attributes;
 extern const struct qd_attribute_table qd_common_attributes;
 
@@ -52,7 +55,7 @@ int qd_class_find(enum qd_object_type type, const struct qd_object_class **class
 struct qd_initial_object {
 	enum qd_object_type type;
 	const char *name;
-	struct qd_setting settings[2]; /* as they are stored; unused ones are NULL */
+	struct qd_setting settings[8]; /* as they are stored; unused ones are NULL */
 };
 
 /* Those that a queue manager has not been given yet are added, so the list grows at its end. */

@@ -11,10 +11,12 @@
 #include "qmgr/attribute.h"
 
 #include "base/error.h"
+#include "format/topic.h"
 
 #define NINES 999999999
 #define ON_OFF "ENABLED DISABLED"
 #define YES_NO "YES NO"
+#define DELIVERY "ALL ALLAVAIL ALLDUR"
 #define LEVELS "OFF LOW MEDIUM HIGH"
 #define APPLICATION_TYPES                                                                          \
 	"DEF UNIX WINDOWSNT WINDOWS DOS OS2 OS400 CICS IMS MVS WLM NSK VMS NOTESAGENT"
@@ -39,6 +41,7 @@
 #define TEXT(traits, bytes) QD_KIND_TEXT, traits, 0, bytes, ""
 #define NAME(traits) QD_KIND_NAME, traits, 0, QD_NAME_MAX, ""
 #define NAMES(traits) QD_KIND_NAMES, traits, 0, QD_VALUE_MAX, ""
+#define STRING(traits) TEXT((traits) | QD_TRAIT_EXACT, QD_TOPIC_MAX)
 #define LIST(traits, bytes) QD_KIND_LIST, traits, 0, bytes, ""
 
 /* The types that have a row of a shared table; a row that names none is for all. */
@@ -332,6 +335,71 @@ static const struct qd_attribute channel_rows[] = {
 	{ "XMITQ", NAME(KEPT | DRAINING), "" },
 };
 TABLE(qd_channel_attributes, channel_rows);
+
+/* What starts as ASPARENT is inherited along the tree of topics. */
+static const struct qd_attribute topic_rows[] = {
+	{ "ALTDATE", TEXT(SHOWN, 10), "" },
+	{ "ALTTIME", TEXT(SHOWN, 8), "" },
+	{ "CLROUTE", WORD(KEPT, "DIRECT TOPICHOST"), "DIRECT" },
+	{ "CLUSTER", TEXT(KEPT, QD_NAME_MAX), "" },
+	{ "CMDSCOPE", TEXT(KEPT, QD_NAME_MAX), "" },
+	{ "COMMINFO", NAME(KEPT), "" },
+	{ "CUSTOM", TEXT(KEPT, 128), "" },
+	{ "DEFPRESP", WORD(KEPT, "ASPARENT SYNC ASYNC"), "ASPARENT" },
+	{ "DEFPRTY", NUMBER_OR(ACTS, 0, QD_PRIORITY_MAX, "ASPARENT"), "ASPARENT" },
+	{ "DEFPSIST", WORD(ACTS, "ASPARENT " YES_NO), "ASPARENT" },
+	{ "DESCR", TEXT(ACTS, 64), "" },
+	{ "DURSUB", WORD(ACTS, "ASPARENT " YES_NO), "ASPARENT" },
+	{ "MCAST", WORD(KEPT, "ASPARENT " ON_OFF " ONLY"), "ASPARENT" },
+	{ "MDURMDL", NAME(KEPT), "" },
+	{ "MNDURMDL", NAME(KEPT), "" },
+	{ "NPMSGDLV", WORD(ACTS, "ASPARENT " DELIVERY), "ASPARENT" },
+	{ "PMSGDLV", WORD(ACTS, "ASPARENT " DELIVERY), "ASPARENT" },
+	{ "PROXYSUB", WORD(KEPT, "FIRSTUSE FORCE"), "FIRSTUSE" },
+	{ "PUB", WORD(ACTS, "ASPARENT " ON_OFF), "ASPARENT" },
+	{ "PUBSCOPE", WORD(KEPT, "ASPARENT ALL QMGR"), "ASPARENT" },
+	{ "QSGDISP", WORD(KEPT, "QMGR COPY GROUP PRIVATE"), "QMGR" },
+	{ "SUB", WORD(ACTS, "ASPARENT " ON_OFF), "ASPARENT" },
+	{ "SUBSCOPE", WORD(KEPT, "ASPARENT ALL QMGR"), "ASPARENT" },
+	{ "TOPICSTR", STRING(ACTS), "" },
+	{ "TYPE", WORD(KEPT, "LOCAL"), "LOCAL" },
+	{ "USEDLQ", WORD(ACTS, "ASPARENT " YES_NO), "ASPARENT" },
+	{ "WILDCARD", WORD(ACTS, "PASSTHRU BLOCK"), "PASSTHRU" },
+};
+TABLE(qd_topic_attributes, topic_rows);
+
+static const struct qd_attribute subscription_rows[] = {
+	{ "ACTCONN", WORD(LIVE, YES_NO), "NO" },
+	{ "ALTDATE", TEXT(SHOWN, 10), "" },
+	{ "ALTTIME", TEXT(SHOWN, 8), "" },
+	{ "CMDSCOPE", TEXT(KEPT, QD_NAME_MAX), "" },
+	{ "CRDATE", TEXT(SHOWN, 10), "" },
+	{ "CRTIME", TEXT(SHOWN, 8), "" },
+	{ "DESCR", TEXT(ACTS, 64), "" },
+	{ "DEST", NAME(ACTS), "" },
+	{ "DESTCLAS", WORD(ACTS, "PROVIDED MANAGED"), "PROVIDED" },
+	{ "DESTCORL", TEXT(ACTS, 48), "" },
+	{ "DESTQMGR", NAME(ACTS), "" },
+	{ "DURABLE", WORD(ACTS, YES_NO), "YES" },
+	{ "EXPIRY", NUMBER_OR(ACTS, 0, NINES, "UNLIMITED"), "UNLIMITED" },
+	{ "PATTERN", STRING(SHOWN), "" },
+	{ "PSPROP", WORD(KEPT, "NONE COMPAT MSGPROP RFH2"), "MSGPROP" },
+	{ "PUBACCT", TEXT(KEPT, 64), "" },
+	{ "PUBAPPID", TEXT(KEPT, 32), "" },
+	{ "PUBPRTY", NUMBER_OR(ACTS, 0, QD_PRIORITY_MAX, "ASPUB ASQDEF"), "ASPUB" },
+	{ "REQONLY", WORD(KEPT, YES_NO), "NO" },
+	{ "SELECTOR", STRING(ACTS), "" },
+	{ "SUBLEVEL", NUMBER(KEPT, 0, 9), "1" },
+	{ "SUBSCOPE", WORD(KEPT, "ALL QMGR"), "ALL" },
+	{ "SUBTYPE", WORD(SHOWN, "ADMIN API"), "ADMIN" },
+	{ "SUBUSER", TEXT(KEPT, 64), "" },
+	{ "TOPICOBJ", NAME(ACTS), "" },
+	{ "TOPICSTR", STRING(ACTS), "" },
+	{ "USERDATA", STRING(ACTS), "" },
+	{ "VARUSER", WORD(KEPT, "ANY FIXED"), "ANY" },
+	{ "WSCHEMA", WORD(ACTS, "TOPIC CHAR"), "TOPIC" },
+};
+TABLE(qd_subscription_attributes, subscription_rows);
 
 static const struct qd_attribute authrec_rows[] = {
 	{ "AUTHLIST", WORDS(ACTS, "NONE " AUTHORITIES), "NONE" },

@@ -58,13 +58,15 @@ static int supply_initial_objects(struct qd_catalog *catalog, struct qd_error *e
 	return rc;
 }
 
-int qd_catalog_open(struct qd_store *store, struct qd_catalog **catalog, struct qd_error *error)
+int qd_catalog_open(struct qd_connection *connection, struct qd_store *store,
+                    struct qd_catalog **catalog, struct qd_error *error)
 {
 	struct qd_catalog *opened = qd_os_allocate(sizeof(*opened));
 
 	*catalog = NULL;
 	if (!opened)
 		return qd_fail_memory(error);
+	opened->connection = connection;
 	opened->store = store;
 
 	int rc = qd_store_batch_new(&opened->batch, error);

@@ -11,6 +11,7 @@
 
 #define QD_INTERNAL_PREFIX "SYSTEM.QDECK."
 #define QD_CATALOG_QUEUE QD_INTERNAL_PREFIX "OBJECTS"
+#define QD_MS_PER_TENTH 100 /* MQ counts expiry in tenths of a second */
 
 struct qd_catalog;
 
@@ -39,7 +40,8 @@ struct qd_queue_definition {
 };
 
 /* The first to open a new store's catalog gives it the default objects. */
-int qd_catalog_open(struct qd_store *store, struct qd_catalog **catalog, struct qd_error *error);
+int qd_catalog_open(struct qd_connection *connection, struct qd_store *store,
+                    struct qd_catalog **catalog, struct qd_error *error);
 void qd_catalog_close(struct qd_catalog *catalog);
 
 int qd_catalog_qmgr(struct qd_catalog *catalog, struct qd_qmgr_definition *definition,

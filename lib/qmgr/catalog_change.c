@@ -9,19 +9,34 @@
 #include "qmgr/catalog_private.h"
 
 #include "base/os.h"
+#include "qmgr/subscription.h"
+#include "qmgr/temporary.h"
+#include "qmgr/topic_object.h"
 
 #include <inttypes.h>
 
 /* Under C2 only a commit left pending by a dead process conflicts, so a few tries are plenty. */
 #define ATTEMPTS_MAX 8
 
-struct change {
-	struct qd_catalog *catalog;
-	const struct qd_object_change *request;
-	struct qd_entry entry;
-	struct qd_unit *unit;
-	struct qd_store_queue *log; /* of the object, if the change had to open it */
+typedef int stager(struct qd_change *change, struct qd_error *error);
+
+/* What a type adds to a change.  Its objects depend on each other, so they share one lock. */
+static const struct rules {
+	enum qd_object_type type;
+	stager *stage;
+	stager *stage_removal;
+} type_rules[] = {
+	{ QD_OBJECT_TOPIC, qd_topic_stage, qd_topic_stage_removal },
+	{ QD_OBJECT_SUB, qd_subscription_stage, qd_subscription_stage_removal },
 };
+
+static const struct rules *rules_of(const struct qd_change *change)
+{
+	for (size_t i = 0; i < QD_COUNT_OF(type_rules); i++)
+		if (type_rules[i].type == change->request->type)
+			return &type_rules[i];
+	return NULL;
+}
 
 static int make_log(struct qd_store *store, const char *name, struct qd_error *error)
 {
@@ -34,7 +49,7 @@ static int make_log(struct qd_store *store, const char *name, struct qd_error *e
 }
 
 /* Every change of a definition passes here (C3).  A NULL message removes it. */
-static int stage_replacement(struct change *change, const struct qd_entry *entry,
+static int stage_replacement(struct qd_change *change, const struct qd_entry *entry,
                              const struct qd_stored *message, struct qd_error *error)
 {
 	qd_unit_raise_generation(change->unit);
@@ -42,7 +57,7 @@ static int stage_replacement(struct change *change, const struct qd_entry *entry
 	                       entry->version, message, error);
 }
 
-static int stage_entry(struct change *change, struct qd_entry *entry, struct qd_error *error)
+int qd_change_stage(struct qd_change *change, struct qd_entry *entry, struct qd_error *error)
 {
 	int64_t now_ms = qd_os_wall_ns() / QD_NS_PER_MS;
 	struct qd_stored message = { .envelope.persistent = true };
@@ -60,19 +75,40 @@ static int stage_entry(struct change *change, struct qd_entry *entry, struct qd_
 	}
 	message.fields[QD_FIELD_NAME] = qd_buffer_bytes(&entry->key);
 	message.body = qd_buffer_bytes(&entry->body);
-	return stage_replacement(change, entry, &message, error);
+
+	struct qd_buffer keys = { 0 };
+
+	qd_catalog_index(entry, &keys, &message);
+
+	int rc = keys.failed ? qd_fail_memory(error)
+	                     : stage_replacement(change, entry, &message, error);
+
+	qd_buffer_free(&keys);
+	return rc;
 }
 
-static int stage_settings(struct change *change, struct qd_error *error)
+static int stage_by_rules(struct qd_change *change, const struct rules *rules,
+                          struct qd_error *error)
+{
+	int rc = qd_entry_init(&change->before, rules->type, change->entry.name, error);
+
+	if (rc == 0)
+		rc = qd_catalog_lookup(change->catalog, &change->before, error);
+	return rc != 0 ? rc : rules->stage(change, error);
+}
+
+static int stage_settings(struct qd_change *change, struct qd_error *error)
 {
 	const struct qd_object_change *request = change->request;
 	int rc = qd_entry_apply(&change->entry, request->settings, request->setting_count, error);
 
-	return rc != 0 ? rc : stage_entry(change, &change->entry, error);
+	if (rc == 0 && rules_of(change))
+		rc = stage_by_rules(change, rules_of(change), error);
+	return rc != 0 ? rc : qd_change_stage(change, &change->entry, error);
 }
 
 /* Gives the entry the attributes of the object that it is to be like, or else initial ones. */
-static int copy_model(struct change *change, struct qd_error *error)
+static int copy_model(struct qd_change *change, struct qd_error *error)
 {
 	struct qd_entry *entry = &change->entry;
 	const char *like = change->request->like;
@@ -89,11 +125,16 @@ static int copy_model(struct change *change, struct qd_error *error)
 	else if (like)
 		qd_error_prefix(error, "LIKE: ");
 	qd_entry_set_number(entry, QD_ENTRY_CREATED, created_ms);
+	qd_entry_set(entry, QD_ENTRY_FILED, "");
+	qd_entry_set(entry, QD_ENTRY_UNTIL, "");
+	qd_entry_set(entry, QD_ENTRY_WHILE_HELD, "");
+	if (entry->class->type == QD_OBJECT_QLOCAL)
+		qd_entry_set(entry, "DEFTYPE", "PREDEFINED");
 	qd_entry_free(&model);
 	return rc;
 }
 
-static int stage_define(struct change *change, struct qd_error *error)
+static int stage_define(struct qd_change *change, struct qd_error *error)
 {
 	struct qd_entry *entry = &change->entry;
 	int rc = qd_catalog_lookup(change->catalog, entry, error);
@@ -108,7 +149,7 @@ static int stage_define(struct change *change, struct qd_error *error)
 	return rc != 0 ? rc : stage_settings(change, error);
 }
 
-static int stage_alter(struct change *change, struct qd_error *error)
+static int stage_alter(struct qd_change *change, struct qd_error *error)
 {
 	int rc = qd_catalog_require(change->catalog, &change->entry, error);
 
@@ -116,7 +157,7 @@ static int stage_alter(struct change *change, struct qd_error *error)
 }
 
 /* Opens the object's log, which must have no users, and reads its status. */
-static int open_idle_log(struct change *change, bool create, struct qd_store_status *status,
+static int open_idle_log(struct qd_change *change, bool create, struct qd_store_status *status,
                          struct qd_error *error)
 {
 	const char *name = change->entry.name;
@@ -142,7 +183,7 @@ static int open_idle_log(struct change *change, bool create, struct qd_store_sta
 }
 
 /* The commit checks again what is checked here; asking first gives the better message. */
-static int stage_drop(struct change *change, struct qd_error *error)
+static int stage_drop(struct qd_change *change, struct qd_error *error)
 {
 	bool purge = change->request->flags & QD_CHANGE_PURGE;
 	struct qd_store_status status;
@@ -160,7 +201,7 @@ static int stage_drop(struct change *change, struct qd_error *error)
 	return qd_unit_drop(change->unit, change->log, purge ? QD_DROP_PURGE : 0, error);
 }
 
-static int stage_delete(struct change *change, struct qd_error *error)
+static int stage_delete(struct qd_change *change, struct qd_error *error)
 {
 	struct qd_entry *entry = &change->entry;
 	const char *default_object = entry->class->default_object;
@@ -170,12 +211,17 @@ static int stage_delete(struct change *change, struct qd_error *error)
 		return qd_fail(error, QD_RC_OBJECT_IN_USE,
 		               "%s gives every new %s its attributes, so it cannot be deleted",
 		               entry->name, entry->class->noun);
+	if (rc == 0 && (change->request->flags & QD_CHANGE_IF_LAPSED) &&
+	    !qd_has_lapsed(change->catalog, entry))
+		return qd_fail(error, QD_RC_OBJECT_IN_USE, "%s has not lapsed", entry->name);
+	if (rc == 0 && rules_of(change))
+		rc = rules_of(change)->stage_removal(change, error);
 	if (rc == 0 && (entry->class->traits & QD_CLASS_HOLDS_MESSAGES))
 		rc = stage_drop(change, error);
 	return rc != 0 ? rc : stage_replacement(change, entry, NULL, error);
 }
 
-static int stage_clear(struct change *change, struct qd_error *error)
+static int stage_clear(struct qd_change *change, struct qd_error *error)
 {
 	struct qd_store_status status;
 	int rc = qd_catalog_require(change->catalog, &change->entry, error);
@@ -185,7 +231,7 @@ static int stage_clear(struct change *change, struct qd_error *error)
 	return rc != 0 ? rc : qd_unit_clear(change->unit, change->log, error);
 }
 
-static int stage_initial_object(struct change *change, const struct qd_initial_object *object,
+static int stage_initial_object(struct qd_change *change, const struct qd_initial_object *object,
                                 struct qd_error *error)
 {
 	const struct qd_object_class *class;
@@ -203,7 +249,7 @@ static int stage_initial_object(struct change *change, const struct qd_initial_o
 			if (object->settings[i].keyword)
 				qd_entry_set(&entry, object->settings[i].keyword,
 				             object->settings[i].value);
-		rc = stage_entry(change, &entry, error);
+		rc = qd_change_stage(change, &entry, error);
 	}
 	qd_entry_free(&entry);
 	/* An object of another type that has the name already is left as it is. */
@@ -211,7 +257,7 @@ static int stage_initial_object(struct change *change, const struct qd_initial_o
 }
 
 /* Of several that open a new catalog at once, all but the first find nothing left to do. */
-static int stage_supply(struct change *change, struct qd_error *error)
+static int stage_supply(struct qd_change *change, struct qd_error *error)
 {
 	size_t count;
 	const struct qd_initial_object *objects = qd_initial_objects(&count);
@@ -223,10 +269,10 @@ static int stage_supply(struct change *change, struct qd_error *error)
 	for (size_t i = supplied; i < count && rc == 0; i++)
 		rc = stage_initial_object(change, &objects[i], error);
 	qd_entry_set_number(&change->entry, QD_ENTRY_SUPPLIED, (int64_t)count);
-	return rc != 0 ? rc : stage_entry(change, &change->entry, error);
+	return rc != 0 ? rc : qd_change_stage(change, &change->entry, error);
 }
 
-static int stage(struct change *change, enum qd_catalog_action action, struct qd_error *error)
+static int stage(struct qd_change *change, enum qd_catalog_action action, struct qd_error *error)
 {
 	switch (action) {
 	case QD_CATALOG_DEFINE:
@@ -243,7 +289,7 @@ static int stage(struct change *change, enum qd_catalog_action action, struct qd
 }
 
 /* The change is durable by now, so a failure here only leaves the chore to whoever is next. */
-static void give_back_space(struct change *change, enum qd_catalog_action action)
+static void give_back_space(struct qd_change *change, enum qd_catalog_action action)
 {
 	struct qd_queue_definition cleared;
 	struct qd_error ignored;
@@ -276,13 +322,15 @@ static int check_allowed(const struct qd_entry *entry, enum qd_catalog_action ac
 	return 0;
 }
 
-static int commit_locked(struct change *change, enum qd_catalog_action action,
+static int commit_locked(struct qd_change *change, enum qd_catalog_action action,
                          struct qd_error *error)
 {
 	struct qd_store *store = change->catalog->store;
 	struct qd_buffer lock = { 0 };
 
-	qd_buffer_printf(&lock, QD_CATALOG_QUEUE " %s", qd_buffer_text(&change->entry.key));
+	qd_buffer_printf(&lock, QD_CATALOG_QUEUE " %s",
+	                 rules_of(change) ? change->entry.class->keyword
+	                                  : qd_buffer_text(&change->entry.key));
 
 	const char *lock_name = qd_buffer_text(&lock);
 	int rc = lock.failed ? qd_fail_memory(error)
@@ -301,7 +349,7 @@ static int commit_locked(struct change *change, enum qd_catalog_action action,
 static int attempt_change(struct qd_catalog *catalog, enum qd_catalog_action action,
                           const struct qd_object_change *request, struct qd_error *error)
 {
-	struct change change = { .catalog = catalog, .request = request };
+	struct qd_change change = { .catalog = catalog, .request = request };
 	int rc = qd_entry_init(&change.entry, request->type, request->name, error);
 
 	if (rc == 0)
@@ -316,6 +364,7 @@ static int attempt_change(struct qd_catalog *catalog, enum qd_catalog_action act
 	if (change.log)
 		qd_store_queue_close(change.log);
 	qd_entry_free(&change.entry);
+	qd_entry_free(&change.before);
 	return rc;
 }
 

@@ -159,6 +159,15 @@ void qd_entry_set_number(struct qd_entry *entry, const char *keyword, int64_t nu
 	qd_entry_set(entry, keyword, text);
 }
 
+void qd_entry_copy(struct qd_entry *entry, const char *keyword, const struct qd_entry *from,
+                   const char *from_keyword)
+{
+	char value[QD_VALUE_MAX + 1];
+
+	(void)snprintf(value, sizeof(value), "%s", qd_entry_text(from, from_keyword));
+	qd_entry_set(entry, keyword, value);
+}
+
 static void set_unlisted(struct qd_entry *entry, const char *keyword, const char *value)
 {
 	char raised[QD_KEYWORD_MAX + 1] = "";

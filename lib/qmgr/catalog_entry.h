@@ -15,6 +15,9 @@
 #define QD_ENTRY_CREATED "created"   /* milliseconds since the epoch */
 #define QD_ENTRY_ALTERED "altered"   /* the same */
 #define QD_ENTRY_SUPPLIED "supplied" /* how many initial objects the queue manager has had */
+#define QD_ENTRY_FILED "filed"       /* a text by which qd_catalog_filed finds it */
+#define QD_ENTRY_UNTIL "until"       /* the millisecond at which it lapses */
+#define QD_ENTRY_WHILE_HELD "held"   /* 1: it lapses when no connection holds it */
 
 struct qd_entry {
 	const struct qd_object_class *class;
@@ -49,6 +52,10 @@ bool qd_entry_is(const struct qd_entry *entry, const char *keyword, const char *
 /* The value must be spelled already, and lie outside the entry.  Check body.failed afterwards. */
 void qd_entry_set(struct qd_entry *entry, const char *keyword, const char *value);
 void qd_entry_set_number(struct qd_entry *entry, const char *keyword, int64_t number);
+
+/* Sets it to another value, of this entry or of another. */
+void qd_entry_copy(struct qd_entry *entry, const char *keyword, const struct qd_entry *from,
+                   const char *from_keyword);
 
 /* Checks each setting, sets it, and checks that the attributes go together. */
 int qd_entry_apply(struct qd_entry *entry, const struct qd_setting *settings, size_t count,

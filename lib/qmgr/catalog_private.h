@@ -6,9 +6,11 @@
 #include "qmgr/catalog_entry.h"
 
 struct qd_catalog {
+	struct qd_connection *connection;
 	struct qd_store *store;
 	struct qd_store_queue *queue; /* QD_CATALOG_QUEUE */
 	struct qd_store_batch *batch;
+	struct qd_hold *holds;
 };
 
 /* ---- catalog.c ---- */
@@ -28,7 +30,56 @@ typedef void qd_catalog_visitor(void *context, const char *name);
 int qd_catalog_each(struct qd_catalog *catalog, const struct qd_object_class *class,
                     qd_catalog_visitor *visit, void *context, struct qd_error *error);
 
+/* ---- catalog_index.c ---- */
+
+/* Gives a definition's message the keys that the next two find it by.  One points into scratch. */
+void qd_catalog_index(const struct qd_entry *entry, struct qd_buffer *scratch,
+                      struct qd_stored *message);
+
+/* Each adds to found, an array of struct qd_entry, or after a failure frees it. */
+int qd_catalog_filed(struct qd_catalog *catalog, enum qd_object_type type, struct qd_bytes text,
+                     struct qd_buffer *found, struct qd_error *error);
+int qd_catalog_temporary(struct qd_catalog *catalog, enum qd_object_type type,
+                         struct qd_buffer *found, struct qd_error *error);
+void qd_entries_free(struct qd_buffer *entries);
+
+/* ---- object.c ---- */
+
+/* flags are those of qd_object_read.  False for a lack of memory; free the object all the same. */
+bool qd_entry_export(const struct qd_entry *entry, unsigned flags, struct qd_object *object);
+
+struct qd_listing {
+	const char *pattern;
+	struct qd_buffer names; /* of char * */
+};
+
+qd_catalog_visitor qd_listing_offer;
+
+/* Hands over the names, sorted, unless rc or a lack of memory says that some are missing. */
+int qd_listing_end(struct qd_listing *listing, int rc, struct qd_names *names,
+                   struct qd_error *error);
+
 /* ---- catalog_change.c ---- */
+
+/* Beside the public flags of a change. */
+enum qd_private_change_flag {
+	QD_CHANGE_IF_LAPSED = 1 << 16,     /* delete: only if it has lapsed */
+	QD_CHANGE_WHILE_HELD = 1 << 17,    /* define: it lapses when no connection holds it */
+	QD_CHANGE_BY_SUBSCRIBER = 1 << 18, /* define: SUBTYPE(API) */
+	QD_CHANGE_NO_RETAINED = 1 << 19,   /* define: send it no retained publications */
+};
+
+struct qd_change {
+	struct qd_catalog *catalog;
+	const struct qd_object_change *request;
+	struct qd_entry entry;
+	struct qd_entry before; /* as stored, for a type that has rules of its own */
+	struct qd_unit *unit;
+	struct qd_store_queue *log; /* of the object, if the change had to open it */
+};
+
+/* Adds the storing of a definition to the change's unit. */
+int qd_change_stage(struct qd_change *change, struct qd_entry *entry, struct qd_error *error);
 
 enum qd_catalog_action {
 	QD_CATALOG_DEFINE,

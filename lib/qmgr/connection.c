@@ -62,7 +62,7 @@ int qd_connect(const char *qmgr, unsigned flags, struct qd_connection **connecti
 	if (rc == 0)
 		rc = open_store(fresh, flags & QD_CONNECT_CREATE, error);
 	if (rc == 0)
-		rc = qd_catalog_open(fresh->store, &fresh->catalog, error);
+		rc = qd_catalog_open(fresh, fresh->store, &fresh->catalog, error);
 	if (rc == 0)
 		*connection = fresh;
 	else
@@ -79,6 +79,8 @@ void qd_disconnect(struct qd_connection *connection)
 	(void)qd_back_out(connection, 0, &ignored);
 	while (connection->queues)
 		qd_close(connection->queues);
+	while (connection->subscriptions)
+		qd_subscription_close(connection->subscriptions);
 	while (connection->tables)
 		qd_close(connection->tables);
 	for (size_t i = 0; i < QD_WORK_COUNT; i++)

@@ -21,6 +21,7 @@ enum qd_scratch {
 	QD_SCRATCH_RECORD,
 	QD_SCRATCH_POISON,
 	QD_SCRATCH_EXPIRY,
+	QD_SCRATCH_RETAINED,
 	QD_SCRATCH_COUNT,
 };
 
@@ -33,6 +34,7 @@ struct qd_connection {
 	struct qd_queue *queues;  /* the open handles, linked by next */
 	struct qd_queue *tables;  /* the handles of record tables, likewise */
 	struct qd_queue *working; /* those with work in the user's unit, linked by next_working */
+	struct qd_subscription *subscriptions;
 
 	/* All of these are made on first use. */
 	struct qd_unit *units[QD_WORK_COUNT];

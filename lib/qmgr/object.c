@@ -4,6 +4,7 @@
 #include "base/name.h"
 #include "base/os.h"
 #include "format/timestamp.h"
+#include "qmgr/temporary.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -11,32 +12,44 @@
 #include <stdlib.h>
 #include <strings.h>
 
+static int change_object(struct qd_connection *connection, enum qd_catalog_action action,
+                         const struct qd_object_change *change, struct qd_error *error)
+{
+	struct qd_catalog *catalog = qd_connection_catalog(connection);
+
+	if (action != QD_CATALOG_DELETE)
+		qd_sweep_if_lapsed(catalog, change->type, change->name);
+
+	int rc = qd_catalog_change(catalog, action, change, error);
+
+	/* Its managed queue has lapsed. */
+	if (rc == 0 && action == QD_CATALOG_DELETE && change->type == QD_OBJECT_SUB)
+		qd_sweep(catalog);
+	return rc;
+}
+
 int qd_object_define(struct qd_connection *connection, const struct qd_object_change *change,
                      struct qd_error *error)
 {
-	return qd_catalog_change(qd_connection_catalog(connection), QD_CATALOG_DEFINE, change,
-	                         error);
+	return change_object(connection, QD_CATALOG_DEFINE, change, error);
 }
 
 int qd_object_alter(struct qd_connection *connection, const struct qd_object_change *change,
                     struct qd_error *error)
 {
-	return qd_catalog_change(qd_connection_catalog(connection), QD_CATALOG_ALTER, change,
-	                         error);
+	return change_object(connection, QD_CATALOG_ALTER, change, error);
 }
 
 int qd_object_delete(struct qd_connection *connection, const struct qd_object_change *change,
                      struct qd_error *error)
 {
-	return qd_catalog_change(qd_connection_catalog(connection), QD_CATALOG_DELETE, change,
-	                         error);
+	return change_object(connection, QD_CATALOG_DELETE, change, error);
 }
 
 int qd_object_clear(struct qd_connection *connection, const struct qd_object_change *change,
                     struct qd_error *error)
 {
-	return qd_catalog_change(qd_connection_catalog(connection), QD_CATALOG_CLEAR, change,
-	                         error);
+	return change_object(connection, QD_CATALOG_CLEAR, change, error);
 }
 
 static void derive_stamp(struct qd_entry *entry, const char *moment_keyword,
@@ -111,6 +124,9 @@ static int derive(struct qd_entry *entry, struct qd_connection *connection, unsi
 		derive_identity(entry, qd_connection_catalog(connection)->store);
 	if (class->type == QD_OBJECT_NAMELIST)
 		derive_name_count(entry);
+	if (class->type == QD_OBJECT_SUB && (flags & QD_READ_STATUS) &&
+	    qd_is_held(qd_connection_catalog(connection), entry))
+		qd_entry_set(entry, "ACTCONN", "YES");
 	if ((class->traits & QD_CLASS_HOLDS_MESSAGES) && (flags & QD_READ_STATUS))
 		rc = derive_status(entry, connection, error);
 	return rc == 0 && entry->body.failed ? qd_fail_memory(error) : rc;
@@ -154,7 +170,7 @@ static bool add_unlisted_values(const struct qd_entry *entry, size_t most, struc
 	return true;
 }
 
-static bool copy_values(const struct qd_entry *entry, unsigned flags, struct qd_object *object)
+bool qd_entry_export(const struct qd_entry *entry, unsigned flags, struct qd_object *object)
 {
 	const struct qd_object_class *class = entry->class;
 	size_t most = class->table->count;
@@ -182,11 +198,12 @@ int qd_object_read(struct qd_connection *connection, enum qd_object_type type, c
 	int rc = qd_entry_init(&entry, type, name, error);
 
 	*object = (struct qd_object){ 0 };
+	qd_sweep_if_lapsed(catalog, type, name);
 	if (rc == 0)
 		rc = (optional ? qd_catalog_lookup : qd_catalog_require)(catalog, &entry, error);
 	if (rc == 0 && entry.version != 0) {
 		rc = derive(&entry, connection, flags, error);
-		if (rc == 0 && !copy_values(&entry, flags, object))
+		if (rc == 0 && !qd_entry_export(&entry, flags, object))
 			rc = qd_fail_memory(error);
 	}
 	if (rc != 0)
@@ -217,14 +234,9 @@ void qd_object_free(struct qd_object *object)
 	*object = (struct qd_object){ 0 };
 }
 
-struct listing {
-	const char *pattern;
-	struct qd_buffer names; /* of char * */
-};
-
-static void list_name(void *context, const char *name)
+void qd_listing_offer(void *context, const char *name)
 {
-	struct listing *listing = context;
+	struct qd_listing *listing = context;
 
 	if (!qd_name_matches(listing->pattern, name))
 		return;
@@ -259,9 +271,8 @@ static void sort_without_repeats(struct qd_names *names)
 	names->count = kept;
 }
 
-/* Hands over the names, unless rc or a lack of memory says that some are missing. */
-static int end_listing(struct listing *listing, int rc, struct qd_names *names,
-                       struct qd_error *error)
+int qd_listing_end(struct qd_listing *listing, int rc, struct qd_names *names,
+                   struct qd_error *error)
 {
 	if (rc == 0 && listing->names.failed)
 		rc = qd_fail_memory(error);
@@ -278,31 +289,33 @@ int qd_object_names(struct qd_connection *connection, enum qd_object_type type, 
                     struct qd_names *names, struct qd_error *error)
 {
 	struct qd_catalog *catalog = qd_connection_catalog(connection);
-	struct listing listing = { .pattern = pattern ? pattern : "*" };
+	struct qd_listing listing = { .pattern = pattern ? pattern : "*" };
 	const struct qd_object_class *class = NULL;
 	int rc = qd_class_find(type, &class, error);
 
+	if (type == QD_OBJECT_SUB || type == QD_OBJECT_QLOCAL)
+		qd_sweep(catalog);
 	if (rc == 0 && type == QD_OBJECT_QMGR)
-		list_name(&listing, qd_store_name(catalog->store));
+		qd_listing_offer(&listing, qd_store_name(catalog->store));
 	else if (rc == 0)
-		rc = qd_catalog_each(catalog, class, list_name, &listing, error);
-	return end_listing(&listing, rc, names, error);
+		rc = qd_catalog_each(catalog, class, qd_listing_offer, &listing, error);
+	return qd_listing_end(&listing, rc, names, error);
 }
 
 static int list_log(void *listing, const char *name, struct qd_error *error)
 {
 	(void)error;
-	list_name(listing, name);
+	qd_listing_offer(listing, name);
 	return 0;
 }
 
 int qd_log_names(struct qd_connection *connection, struct qd_names *names, struct qd_error *error)
 {
 	struct qd_store *store = qd_connection_catalog(connection)->store;
-	struct listing listing = { .pattern = "*" };
+	struct qd_listing listing = { .pattern = "*" };
 	int rc = qd_store_each_queue(store, list_log, &listing, error);
 
-	return end_listing(&listing, rc, names, error);
+	return qd_listing_end(&listing, rc, names, error);
 }
 
 void qd_names_free(struct qd_names *names)

@@ -7,6 +7,7 @@
 #include "qmgr/attribute.h"
 
 #include "base/error.h"
+#include "format/topic.h"
 
 #define ACTS 0
 #define KEPT QD_CLASS_NO_EFFECT
@@ -49,6 +50,9 @@ static const struct qd_object_class classes[] = {
 	       qd_namelist_attributes),
 	OBJECT(PROCESS, KEPT, "process", "SYSTEM.DEFAULT.PROCESS", QD_NAME_MAX,
 	       qd_process_attributes),
+	OBJECT(TOPIC, ACTS, "topic", "SYSTEM.DEFAULT.TOPIC", QD_NAME_MAX, qd_topic_attributes),
+	OBJECT(SUB, ACTS | QD_CLASS_ANY_NAME, "subscription", "SYSTEM.DEFAULT.SUB", QD_TOPIC_MAX,
+	       qd_subscription_attributes),
 	CHANNEL(SDR, KEPT, "SYSTEM.DEF.SENDER"),
 	CHANNEL(SVR, KEPT, "SYSTEM.DEF.SERVER"),
 	CHANNEL(RCVR, KEPT, "SYSTEM.DEF.RECEIVER"),
@@ -96,6 +100,18 @@ static const struct qd_initial_object initial_objects[] = {
 	{ .type = QD_OBJECT_COMMINFO },
 	{ QD_OBJECT_LISTENER, NULL, { { "TRPTYPE", "TCP" } } },
 	{ QD_OBJECT_AUTHINFO, "SYSTEM.DEFAULT.AUTHINFO.IDPWOS", { { "AUTHTYPE", "IDPWOS" } } },
+	{ .type = QD_OBJECT_SUB },
+	{ .type = QD_OBJECT_TOPIC },
+	{ QD_OBJECT_TOPIC,
+	  QD_BASE_TOPIC,
+	  { { "DEFPRTY", "0" },
+	    { "DEFPSIST", "YES" },
+	    { "DURSUB", "YES" },
+	    { "NPMSGDLV", "ALLAVAIL" },
+	    { "PMSGDLV", "ALLDUR" },
+	    { "PUB", "ENABLED" },
+	    { "SUB", "ENABLED" },
+	    { "USEDLQ", "YES" } } },
 };
 
 const struct qd_object_class *qd_class_at(size_t index)

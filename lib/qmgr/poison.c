@@ -18,7 +18,7 @@
 void qd_poison_start_afresh(struct qd_poison *poison)
 {
 	for (size_t i = 0; i < QD_REFUGE_COUNT; i++) {
-		qd_queue_free(poison->refuges[i]);
+		qd_queue_retire(poison->refuges[i]);
 		poison->refuges[i] = NULL;
 	}
 	poison->stuck = false;
@@ -48,22 +48,28 @@ static const char *refuge_name(const struct qd_queue *queue, enum qd_refuge refu
 	return name[0] != '\0' && strcmp(name, qd_queue_name(queue)) != 0 ? name : NULL;
 }
 
-static void address_dead_letter(const struct qd_queue *queue, int reason,
-                                struct qd_dead_letter *letter)
+void qd_dead_letter_stamp(const struct qd_connection *connection, int reason,
+                          struct qd_dead_letter *letter)
 {
-	const char *qmgr_name = qd_qmgr_name(queue->connection);
+	const char *qmgr_name = qd_qmgr_name(connection);
 	size_t length = strnlen(qmgr_name, sizeof(letter->put_appl_name) - 1);
 
-	/* A message that fails on the dead-letter queue too is still meant for its first queue. */
-	if (letter->reason == 0 || !is_dead_letter_queue(queue)) {
-		qd_name_copy(letter->dest, qd_queue_name(queue));
-		qd_name_copy(letter->dest_qmgr, qmgr_name);
-	}
 	letter->reason = reason;
 	letter->put_appl_type = APPL_TYPE_QMGR;
 	memcpy(letter->put_appl_name, qmgr_name, length);
 	letter->put_appl_name[length] = '\0';
 	letter->time_ms = qd_now_ms();
+}
+
+static void address_dead_letter(const struct qd_queue *queue, int reason,
+                                struct qd_dead_letter *letter)
+{
+	/* A message that fails on the dead-letter queue too is still meant for its first queue. */
+	if (letter->reason == 0 || !is_dead_letter_queue(queue)) {
+		qd_name_copy(letter->dest, qd_queue_name(queue));
+		qd_name_copy(letter->dest_qmgr, qd_qmgr_name(queue->connection));
+	}
+	qd_dead_letter_stamp(queue->connection, reason, letter);
 }
 
 static int put_in_refuge(struct qd_queue *queue, const struct qd_put_request *request,
@@ -98,7 +104,7 @@ int qd_poison_set_aside(struct qd_queue *queue, enum qd_work work, const struct 
 	struct qd_descriptor descriptor;
 	struct qd_message letter = *message;
 	const struct qd_put_request request = {
-		.work = work,
+		.unit = unit,
 		.messages = &letter,
 		.count = 1,
 		.options.flags = QD_PUT_KEEP_CONTEXT,

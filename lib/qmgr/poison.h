@@ -43,6 +43,10 @@ bool qd_poison_is_stuck(const struct qd_queue *queue, const struct qd_stored *me
 int qd_poison_screen(struct qd_queue *queue, struct qd_unit *unit, const struct qd_stored *stored,
                      struct qd_batch *batch, bool keep_stuck, struct qd_error *error);
 
+/* Fills in all of a dead letter but where the message was going. */
+void qd_dead_letter_stamp(const struct qd_connection *connection, int reason,
+                          struct qd_dead_letter *letter);
+
 /* Whether one more backout would take the message to BOTHRESH. */
 bool qd_poison_is_last_chance(const struct qd_queue *queue, uint32_t backout_count);
 

@@ -12,6 +12,7 @@
 #include "base/os.h"
 #include "format/descriptor.h"
 #include "qmgr/message.h"
+#include "qmgr/publish.h"
 #include "qmgr/queue.h"
 #include "qmgr/unit.h"
 #include "qmgr/upkeep.h"
@@ -19,7 +20,7 @@
 #include <inttypes.h>
 
 #define PUT_FLAGS ((unsigned)(QD_PUT_AUTOCOMMIT | QD_PUT_NEW_MSG_ID | QD_PUT_KEEP_CONTEXT))
-#define MS_PER_TENTH 100
+#define TOPIC_FLAGS ((unsigned)(QD_PUT_RETAIN | QD_PUT_SHARE_MSG_ID))
 
 #define APPL_TYPE_UNIX 6   /* MQAT_UNIX */
 #define MSG_TYPE_REQUEST 1 /* MQMT_REQUEST */
@@ -42,8 +43,21 @@ struct attempt {
 	struct qd_queue *queue;
 	const struct qd_put_request *request;
 	struct qd_unit *unit;
+	struct qd_writer *writer;
 	int64_t now_ms;
+	bool only_reserves; /* it has a count, and no messages yet */
+	bool is_reserved;   /* the lengths have been checked, and there is room */
 };
+
+static struct attempt attempt_at(struct qd_queue *queue, const struct qd_put_request *request)
+{
+	return (struct attempt){
+		.queue = queue,
+		.request = request,
+		.unit = request->unit,
+		.writer = request->writer ? request->writer : &queue->writer,
+	};
+}
 
 void qd_writer_free(struct qd_writer *writer)
 {
@@ -84,22 +98,25 @@ static int check_descriptor(const struct qd_descriptor *descriptor, struct qd_er
 	return 0;
 }
 
-static void set_context(const struct attempt *attempt, struct qd_descriptor *descriptor)
+static void set_context(struct qd_queue *queue, int64_t now_ms, struct qd_descriptor *descriptor)
 {
-	const struct qd_identity *identity = qd_connection_identity(attempt->queue->connection);
+	const struct qd_identity *identity = qd_connection_identity(queue->connection);
 
 	memcpy(descriptor->user, identity->user, sizeof(descriptor->user));
 	memset(descriptor->accounting_token, 0, sizeof(descriptor->accounting_token));
 	descriptor->appl_identity[0] = '\0';
 	descriptor->put_appl_type = APPL_TYPE_UNIX;
 	memcpy(descriptor->put_appl_name, identity->program, sizeof(descriptor->put_appl_name));
-	descriptor->put_time_ms = attempt->now_ms;
+	descriptor->put_time_ms = now_ms;
 	descriptor->appl_origin[0] = '\0';
 }
 
 /* P2 */
-static void resolve_defaults(const struct qd_queue *queue, struct qd_descriptor *descriptor)
+void qd_put_resolve(struct qd_queue *queue, unsigned flags, int64_t now_ms,
+                    struct qd_descriptor *descriptor)
 {
+	if (!(flags & QD_PUT_KEEP_CONTEXT))
+		set_context(queue, now_ms, descriptor);
 	if (descriptor->priority == QD_PRIORITY_AS_QUEUE)
 		descriptor->priority = (int32_t)queue->definition.default_priority;
 	if (descriptor->persistence == QD_PERSISTENCE_AS_QUEUE)
@@ -114,7 +131,7 @@ static int encode_run(const struct attempt *attempt, const struct qd_descriptor 
                       struct qd_error *error)
 {
 	const struct qd_queue_definition *definition = &attempt->queue->definition;
-	struct qd_writer *writer = &attempt->queue->writer;
+	struct qd_writer *writer = attempt->writer;
 	size_t start = writer->encoded.length;
 	struct qd_descriptor descriptor;
 	struct run run = { .end = end };
@@ -127,9 +144,8 @@ static int encode_run(const struct attempt *attempt, const struct qd_descriptor 
 	rc = check_descriptor(&descriptor, error);
 	if (rc != 0)
 		return rc;
-	resolve_defaults(attempt->queue, &descriptor);
-	if (!(attempt->request->options.flags & QD_PUT_KEEP_CONTEXT))
-		set_context(attempt, &descriptor);
+	qd_put_resolve(attempt->queue, attempt->request->options.flags, attempt->now_ms,
+	               &descriptor);
 
 	qd_descriptor_encode(&descriptor, &writer->encoded);
 	run.descriptor_bytes = writer->encoded.length - start;
@@ -142,8 +158,8 @@ static int encode_run(const struct attempt *attempt, const struct qd_descriptor 
 	return rc;
 }
 
-static int check_message(const struct qd_queue *queue, const struct qd_message *message,
-                         struct qd_error *error)
+int qd_put_check_length(const struct qd_queue *queue, const struct qd_message *message,
+                        struct qd_error *error)
 {
 	size_t length = message->body.length;
 
@@ -151,6 +167,17 @@ static int check_message(const struct qd_queue *queue, const struct qd_message *
 		return qd_fail(error, QD_RC_MSG_TOO_BIG_FOR_Q,
 		               "a message of %zu bytes is too long for %s (MAXMSGL %" PRIu32 ")",
 		               length, qd_queue_name(queue), queue->definition.max_body_bytes);
+	return 0;
+}
+
+static int check_message(const struct qd_queue *queue, const struct qd_message *message,
+                         struct qd_error *error)
+{
+	size_t length = message->body.length;
+	int rc = qd_put_check_length(queue, message, error);
+
+	if (rc != 0)
+		return rc;
 	if (length > queue->qmgr.max_body_bytes)
 		return qd_fail(error, QD_RC_MSG_TOO_BIG_FOR_Q_MGR,
 		               "a message of %zu bytes is too long for queue manager %s "
@@ -163,16 +190,28 @@ static int check_message(const struct qd_queue *queue, const struct qd_message *
 	return 0;
 }
 
-static int encode_all(const struct attempt *attempt, struct qd_error *error)
+static int seed_ids(struct qd_writer *writer, struct qd_error *error)
+{
+	if (writer->is_seeded)
+		return 0;
+	if (qd_os_random(writer->id_prefix, sizeof(writer->id_prefix)) != 0)
+		return qd_fail_errno(error, QD_RC_RESOURCE_PROBLEM, "cannot make message ids");
+	writer->is_seeded = true;
+	return 0;
+}
+
+static int encode_all(struct attempt *attempt, struct qd_error *error)
 {
 	const struct qd_message *messages = attempt->request->messages;
-	struct qd_writer *writer = &attempt->queue->writer;
+	struct qd_writer *writer = attempt->writer;
 	size_t count = attempt->request->count;
 
+	attempt->now_ms = qd_now_ms();
 	qd_buffer_clear(&writer->runs);
 	qd_buffer_clear(&writer->encoded);
 	for (size_t i = 0; i < count; i++) {
-		int rc = check_message(attempt->queue, &messages[i], error);
+		int rc = attempt->is_reserved ? 0
+		                              : check_message(attempt->queue, &messages[i], error);
 
 		if (rc == 0 &&
 		    (i + 1 == count || messages[i + 1].descriptor != messages[i].descriptor))
@@ -180,18 +219,11 @@ static int encode_all(const struct attempt *attempt, struct qd_error *error)
 		if (rc != 0)
 			return rc;
 	}
-	return writer->runs.failed || writer->encoded.failed ? qd_fail_memory(error) : 0;
+	return writer->runs.failed || writer->encoded.failed ? qd_fail_memory(error)
+	                                                     : seed_ids(writer, error);
 }
 
 /* ---- Admitting ---- */
-
-static int seed_ids(struct qd_writer *writer, struct qd_error *error)
-{
-	if (writer->id_count == 0 &&
-	    qd_os_random(writer->id_prefix, sizeof(writer->id_prefix)) != 0)
-		return qd_fail_errno(error, QD_RC_RESOURCE_PROBLEM, "cannot make message ids");
-	return 0;
-}
 
 static int reserve(const struct attempt *attempt, struct qd_error *error)
 {
@@ -221,10 +253,8 @@ static int admit(struct attempt *attempt, struct qd_error *error)
 		               "puts to %s are inhibited (PUT DISABLED)", qd_queue_name(queue));
 	if (attempt->request->count == 0)
 		return 0;
-	attempt->now_ms = qd_now_ms();
-	rc = encode_all(attempt, error);
-	if (rc == 0)
-		rc = seed_ids(&queue->writer, error);
+	if (!attempt->only_reserves)
+		rc = encode_all(attempt, error);
 	return rc != 0 ? rc : reserve(attempt, error);
 }
 
@@ -261,10 +291,14 @@ static int admit_when_there_is_room(struct attempt *attempt, struct qd_error *er
 
 /* ---- Storing ---- */
 
-static void generate_id(struct qd_writer *writer, struct qd_id *id)
+static void identify(const struct attempt *attempt, struct qd_id *id)
 {
-	uint64_t count = htobe64(++writer->id_count);
+	struct qd_writer *writer = attempt->writer;
+	uint64_t count;
 
+	if (!(attempt->request->options.flags & QD_PUT_NEW_MSG_ID) && qd_id_is_set(id))
+		return;
+	count = htobe64(++writer->id_count);
 	memcpy(id->bytes, writer->id_prefix, sizeof(writer->id_prefix));
 	memcpy(id->bytes + sizeof(writer->id_prefix), &count, sizeof(count));
 }
@@ -274,9 +308,8 @@ static int store_run(const struct attempt *attempt, size_t start, size_t end,
                      struct qd_stored *stored, struct qd_error *error)
 {
 	struct qd_queue *queue = attempt->queue;
-	bool new_ids = attempt->request->options.flags & QD_PUT_NEW_MSG_ID;
 	int64_t cap_tenths = queue->definition.expiry_cap_tenths;
-	int64_t latest_ms = attempt->now_ms + cap_tenths * MS_PER_TENTH;
+	int64_t latest_ms = attempt->now_ms + cap_tenths * QD_MS_PER_TENTH;
 	int rc = 0;
 
 	for (size_t i = start; rc == 0 && i < end; i++) {
@@ -284,8 +317,7 @@ static int store_run(const struct attempt *attempt, size_t start, size_t end,
 		bool capped = cap_tenths > 0 &&
 		              (message->expires_ms == 0 || message->expires_ms > latest_ms);
 
-		if (new_ids || !qd_id_is_set(&message->msg_id))
-			generate_id(&queue->writer, &message->msg_id);
+		identify(attempt, &message->msg_id);
 		stored->id = message->msg_id;
 		stored->fields[QD_FIELD_CORREL_ID] = qd_id_key(&message->correl_id);
 		stored->fields[QD_FIELD_GROUP_ID] = qd_id_key(&message->group_id);
@@ -299,10 +331,10 @@ static int store_run(const struct attempt *attempt, size_t start, size_t end,
 
 static int store_all(const struct attempt *attempt, struct qd_error *error)
 {
-	const struct qd_writer *writer = &attempt->queue->writer;
+	const struct qd_writer *writer = attempt->writer;
 	const struct run *run = QD_ITEMS(&writer->runs, struct run);
 	struct qd_scanner encoded = qd_scanner_of(writer->encoded.data, writer->encoded.length);
-	struct qd_stored stored = { 0 };
+	struct qd_stored stored = { .fields[QD_FIELD_NAME] = attempt->request->name };
 	int rc = 0;
 
 	for (size_t start = 0; rc == 0 && start < attempt->request->count; start = run++->end) {
@@ -315,15 +347,88 @@ static int store_all(const struct attempt *attempt, struct qd_error *error)
 	return rc;
 }
 
+static void note_puts(struct qd_queue *queue, const struct qd_put_request *request)
+{
+	if (request->unit != queue->connection->units[QD_WORK_USER])
+		return;
+	qd_queue_enlist(queue);
+	queue->work.puts += request->count;
+}
+
 int qd_put_into(struct qd_queue *queue, const struct qd_put_request *request,
                 struct qd_error *error)
 {
-	struct attempt attempt = { .queue = queue, .request = request };
-	int rc = qd_connection_unit(queue->connection, request->work, &attempt.unit, error);
+	struct attempt attempt = attempt_at(queue, request);
+	int rc;
 
+	if (queue->publisher)
+		return qd_publish(queue, request, error);
+	rc = admit_when_there_is_room(&attempt, error);
 	if (rc == 0)
-		rc = admit_when_there_is_room(&attempt, error);
-	return rc != 0 ? rc : store_all(&attempt, error);
+		rc = store_all(&attempt, error);
+	if (rc == 0)
+		note_puts(queue, request);
+	return rc;
+}
+
+/* ---- The same steps one by one, for a put to several queues ---- */
+
+int qd_put_identify(struct qd_queue *queue, const struct qd_put_request *request,
+                    struct qd_error *error)
+{
+	struct attempt attempt = attempt_at(queue, request);
+	int rc = seed_ids(attempt.writer, error);
+
+	for (size_t i = 0; rc == 0 && i < request->count; i++)
+		identify(&attempt, &request->messages[i].msg_id);
+	return rc;
+}
+
+int qd_put_check(struct qd_queue *queue, const struct qd_put_request *request,
+                 struct qd_error *error)
+{
+	struct attempt attempt = attempt_at(queue, request);
+
+	return encode_all(&attempt, error);
+}
+
+int qd_put_reserve(struct qd_queue *queue, const struct qd_put_request *request,
+                   struct qd_error *error)
+{
+	struct attempt attempt = attempt_at(queue, request);
+
+	attempt.only_reserves = true;
+	return admit_when_there_is_room(&attempt, error);
+}
+
+size_t qd_put_reserve_most(struct qd_queue *queue, const struct qd_put_request *request)
+{
+	uint32_t max_depth = queue->definition.max_depth;
+	struct qd_error ignored;
+	size_t room = 0;
+
+	for (size_t step = request->count; step > 0; step = QD_MIN(step, request->count - room)) {
+		if (qd_unit_reserve(request->unit, queue->log, step, max_depth, &ignored) == 0)
+			room += step;
+		else
+			step /= 2;
+	}
+	return room;
+}
+
+int qd_put_reserved(struct qd_queue *queue, const struct qd_put_request *request,
+                    struct qd_error *error)
+{
+	struct attempt attempt = attempt_at(queue, request);
+	int rc;
+
+	attempt.is_reserved = true;
+	rc = encode_all(&attempt, error);
+	if (rc == 0)
+		rc = store_all(&attempt, error);
+	if (rc == 0)
+		note_puts(queue, request);
+	return rc;
 }
 
 /* ---- The public calls ---- */
@@ -334,31 +439,29 @@ static int check_put(const struct qd_queue *queue, const struct qd_put_options *
 	if (!(queue->flags & QD_OPEN_OUTPUT))
 		return qd_fail(error, QD_RC_NOT_OPEN_FOR_OUTPUT, "%s is not open for output",
 		               qd_queue_name(queue));
-	return qd_check_call(options->flags & ~PUT_FLAGS, options->wait_ms, error);
+	return qd_check_call(options->flags & ~(PUT_FLAGS | (queue->publisher ? TOPIC_FLAGS : 0)),
+	                     options->wait_ms, error);
 }
 
 int qd_put_batch(struct qd_queue *queue, struct qd_message *messages, size_t count,
                  const struct qd_put_options *options, struct qd_error *error)
 {
 	struct qd_put_request request = { .messages = messages, .count = count };
+	bool autocommit;
 	int rc;
 
 	if (options)
 		request.options = *options;
 	rc = check_put(queue, &request.options, error);
+	autocommit = request.options.flags & QD_PUT_AUTOCOMMIT;
+	if (rc == 0)
+		rc = qd_connection_unit(queue->connection,
+		                        autocommit ? QD_WORK_AUTOCOMMIT : QD_WORK_USER,
+		                        &request.unit, error);
 	if (rc != 0)
 		return rc;
-	if (request.options.flags & QD_PUT_AUTOCOMMIT) {
-		request.work = QD_WORK_AUTOCOMMIT;
-		return qd_end_autocommit(queue, qd_put_into(queue, &request, error), error);
-	}
-	request.work = QD_WORK_USER;
 	rc = qd_put_into(queue, &request, error);
-	if (rc == 0) {
-		qd_queue_enlist(queue);
-		queue->work.puts += count;
-	}
-	return rc;
+	return autocommit ? qd_end_autocommit(queue, rc, error) : rc;
 }
 
 int qd_put(struct qd_queue *queue, struct qd_message *message, const struct qd_put_options *options,

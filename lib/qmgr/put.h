@@ -13,19 +13,51 @@ struct qd_writer {
 	/* A generated id is these random bytes, then the count in big-endian order. */
 	uint8_t id_prefix[QD_ID_BYTES - sizeof(uint64_t)];
 	uint64_t id_count;
+	bool is_seeded;
 };
 
 void qd_writer_free(struct qd_writer *writer);
 
 struct qd_put_request {
-	enum qd_work work; /* whose unit takes the messages; it is not committed */
+	struct qd_unit *unit; /* it is not committed */
 	struct qd_message *messages;
 	size_t count;
 	struct qd_put_options options;
+	struct qd_bytes name;     /* to file the messages under, on an internal queue */
+	struct qd_writer *writer; /* NULL: the handle's own */
 };
 
 /* As qd_put_batch, whatever the handle was opened for. */
 int qd_put_into(struct qd_queue *queue, const struct qd_put_request *request,
                 struct qd_error *error);
+
+/* ---- The same steps one by one, for a put to several queues ---- */
+
+/* Generates the ids that the request asks for, and writes them back. */
+int qd_put_identify(struct qd_queue *queue, const struct qd_put_request *request,
+                    struct qd_error *error);
+
+/* Fills in what the descriptor leaves to the queue, and the context unless flags keep it. */
+void qd_put_resolve(struct qd_queue *queue, unsigned flags, int64_t now_ms,
+                    struct qd_descriptor *descriptor);
+
+/* Refuses what is wrong with the messages themselves. */
+int qd_put_check(struct qd_queue *queue, const struct qd_put_request *request,
+                 struct qd_error *error);
+
+/* Against the queue's MAXMSGL alone. */
+int qd_put_check_length(const struct qd_queue *queue, const struct qd_message *message,
+                        struct qd_error *error);
+
+/* Takes room for the request's count, or fails for what is wrong with the queue. */
+int qd_put_reserve(struct qd_queue *queue, const struct qd_put_request *request,
+                   struct qd_error *error);
+
+/* After QD_RC_Q_FULL: takes room for as many as fit, and returns that number. */
+size_t qd_put_reserve_most(struct qd_queue *queue, const struct qd_put_request *request);
+
+/* Puts checked messages into room that was taken.  Only memory or the store can fail it. */
+int qd_put_reserved(struct qd_queue *queue, const struct qd_put_request *request,
+                    struct qd_error *error);
 
 #endif

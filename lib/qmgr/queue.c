@@ -10,6 +10,7 @@
 #include "base/name.h"
 #include "base/os.h"
 #include "qmgr/in_doubt.h"
+#include "qmgr/publish.h"
 #include "qmgr/upkeep.h"
 
 #define CHANGING_FLAGS (QD_OPEN_ANY_INPUT | QD_OPEN_OUTPUT | QD_OPEN_CREATE)
@@ -43,6 +44,8 @@ int qd_queue_refresh(struct qd_queue *queue, struct qd_error *error)
 {
 	int rc;
 
+	if (queue->publisher)
+		return qd_publisher_refresh(queue, error);
 	if (!queue->defined) {
 		queue->generation = qd_store_generation(queue->connection->store);
 		return 0;
@@ -84,6 +87,7 @@ static int open_undefined(struct qd_queue *queue, const char *name, bool create,
                           struct qd_error *error)
 {
 	queue->definition = (struct qd_queue_definition){
+		.put_enabled = true,
 		.get_enabled = true,
 		.max_depth = UINT32_MAX,
 		.max_body_bytes = QD_BODY_MAX,
@@ -204,6 +208,19 @@ int qd_queue_open_quietly(struct qd_connection *connection, const char *name,
 	return rc != 0 ? rc : free_on_failure(queue, open_defined(*queue, name, error));
 }
 
+int qd_queue_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,
+                               struct qd_error *error)
+{
+	struct qd_qmgr_definition qmgr;
+	int rc = qd_catalog_qmgr(connection->catalog, &qmgr, error);
+
+	if (rc != 0)
+		return rc;
+	if (qmgr.dead_letter_queue[0] == '\0')
+		return qd_fail(error, QD_RC_UNKNOWN_OBJECT_NAME, "the queue manager has no DEADQ");
+	return qd_queue_open_quietly(connection, qmgr.dead_letter_queue, queue, error);
+}
+
 int qd_queue_open_internal(struct qd_connection *connection, const char *name, bool create,
                            struct qd_queue **queue, struct qd_error *error)
 {
@@ -228,12 +245,28 @@ void qd_queue_free(struct qd_queue *queue)
 	if (!queue)
 		return;
 	detach(queue);
+	qd_publisher_free(queue->publisher);
 	qd_poison_free(&queue->poison);
 	qd_reader_free(&queue->reader);
 	qd_writer_free(&queue->writer);
 	if (queue->log)
 		qd_store_queue_close(queue->log);
 	qd_os_free(queue);
+}
+
+void qd_queue_retire(struct qd_queue *queue)
+{
+	if (!queue)
+		return;
+	if (queue->work.listed) {
+		struct qd_queue **link = &queue->connection->working;
+
+		while (*link != queue)
+			link = &(*link)->next_working;
+		*link = queue->next_working;
+	}
+	qd_upkeep_when_idle(queue);
+	qd_queue_free(queue);
 }
 
 void qd_close(struct qd_queue *queue)
@@ -248,23 +281,15 @@ void qd_close(struct qd_queue *queue)
 	*link = queue->next;
 	queue->closed = true;
 	detach(queue);
-	if (queue->work.took)
-		return;
-	if (queue->work.listed) {
-		link = &queue->connection->working;
-		while (*link != queue)
-			link = &(*link)->next_working;
-		*link = queue->next_working;
-	}
-	qd_upkeep_when_idle(queue);
-	qd_queue_free(queue);
+	if (!queue->work.took)
+		qd_queue_retire(queue);
 }
 
 /* ---- Using ---- */
 
 const char *qd_queue_name(const struct qd_queue *queue)
 {
-	return queue->definition.name;
+	return queue->publisher ? qd_publisher_topic(queue->publisher) : queue->definition.name;
 }
 
 void qd_queue_enlist(struct qd_queue *queue)
@@ -305,11 +330,11 @@ int qd_queue_wait(struct qd_queue *queue, enum qd_store_event event, int64_t wai
 int qd_inquire(struct qd_queue *queue, struct qd_queue_status *status, struct qd_error *error)
 {
 	const struct qd_queue_definition *definition = &queue->definition;
-	struct qd_store_status stored;
+	struct qd_store_status stored = { .next_seq = 1 };
 	uint64_t enqueued;
 	int rc = qd_queue_refresh(queue, error);
 
-	if (rc == 0)
+	if (rc == 0 && queue->log)
 		rc = qd_store_status(queue->log, &stored, error);
 	if (rc == 0 && qd_in_doubt_settle(queue))
 		rc = qd_store_status(queue->log, &stored, error);

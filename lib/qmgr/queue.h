@@ -21,7 +21,8 @@ struct qd_queue_work {
 
 struct qd_queue {
 	struct qd_connection *connection;
-	struct qd_store_queue *log;
+	struct qd_store_queue *log;     /* NULL on a topic */
+	struct qd_publisher *publisher; /* NULL on a queue */
 	struct qd_queue *next;
 	struct qd_queue *next_working;
 
@@ -47,9 +48,16 @@ struct qd_queue {
 int qd_queue_open_quietly(struct qd_connection *connection, const char *name,
                           struct qd_queue **queue, struct qd_error *error);
 
+/* Likewise for the queue manager's DEADQ. */
+int qd_queue_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,
+                               struct qd_error *error);
+
 /* Likewise for an internal queue.  QD_RC_UNKNOWN_OBJECT_NAME if it has no log. */
 int qd_queue_open_internal(struct qd_connection *connection, const char *name, bool create,
                            struct qd_queue **queue, struct qd_error *error);
+
+/* Closes one of those, which may have put in the user's unit.  NULL is allowed. */
+void qd_queue_retire(struct qd_queue *queue);
 
 /* For a handle that is on no list.  NULL is allowed. */
 void qd_queue_free(struct qd_queue *queue);

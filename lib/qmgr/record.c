@@ -6,6 +6,7 @@
  */
 #include "base/name.h"
 #include "qmgr/queue.h"
+#include "qmgr/retained.h"
 
 #include <stdio.h>
 
@@ -21,7 +22,8 @@ static int name_table(const char *table, char name[QD_NAME_MAX + 1], struct qd_e
 		               "a table's name is 1 to %d letters, digits and . / _ %%",
 		               TABLE_NAME_MAX);
 	(void)snprintf(name, QD_NAME_MAX + 1, QD_INTERNAL_PREFIX "%s", table);
-	if (strcmp(name, QD_CATALOG_QUEUE) == 0 || strcmp(name, QD_PREPARED_QUEUE) == 0)
+	if (strcmp(name, QD_CATALOG_QUEUE) == 0 || strcmp(name, QD_PREPARED_QUEUE) == 0 ||
+	    strcmp(name, QD_RETAINED_QUEUE) == 0)
 		return qd_fail(error, QD_RC_NOT_AUTHORIZED,
 		               "the table %s is the queue manager's own", table);
 	return 0;

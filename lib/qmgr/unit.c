@@ -47,7 +47,7 @@ int qd_end_autocommit(struct qd_queue *queue, int outcome, struct qd_error *erro
 	struct qd_error ignored;
 
 	if (outcome != 0) {
-		if (unit && !qd_unit_is_empty(unit))
+		if (unit)
 			(void)qd_unit_back_out(unit, false, &ignored);
 		return outcome;
 	}

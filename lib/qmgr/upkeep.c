@@ -80,9 +80,12 @@ static int rotate(struct qd_queue *queue, bool force, struct qd_error *error)
 static bool do_chores(struct qd_queue *queue, bool may_rotate)
 {
 	const struct qd_unit *unit = queue->connection->units[QD_WORK_USER];
-	bool has_expired = qd_store_chores(queue->log) & QD_CHORE_EXPIRED;
 	struct qd_error ignored;
+	bool has_expired;
 
+	if (!queue->log)
+		return false;
+	has_expired = qd_store_chores(queue->log) & QD_CHORE_EXPIRED;
 	if (has_expired)
 		(void)qd_upkeep_make_room(queue);
 	if (!may_rotate || !(qd_store_chores(queue->log) & QD_CHORE_ROTATE))
@@ -117,10 +120,17 @@ bool qd_upkeep_before_sleep(struct qd_connection *connection)
 
 /* ---- The public calls ---- */
 
+static int refresh_log(struct qd_queue *queue, struct qd_error *error)
+{
+	if (!queue->log)
+		return qd_fail(error, QD_RC_OPTION_NOT_VALID_FOR_TYPE, "a topic has no log");
+	return qd_queue_refresh(queue, error);
+}
+
 static int tidy(struct qd_queue *queue, bool force, struct qd_error *error)
 {
 	uint64_t discarded;
-	int rc = qd_queue_refresh(queue, error);
+	int rc = refresh_log(queue, error);
 
 	if (rc == 0)
 		rc = discard_expired(queue, &discarded, error);
@@ -142,7 +152,7 @@ int qd_compact(struct qd_queue *queue, struct qd_error *error)
 int qd_check(struct qd_queue *queue, struct qd_findings *findings, struct qd_error *error)
 {
 	struct qd_store_findings found = { 0 };
-	int rc = qd_queue_refresh(queue, error);
+	int rc = refresh_log(queue, error);
 
 	if (rc == 0)
 		rc = qd_store_check(queue->log, &found, error);

@@ -1,0 +1,163 @@
+/* qsub.c - subscribe to topics, and take the publications as qget takes messages. */
+#include "cli/delivery.h"
+#include "format/selector.h"
+
+enum {
+	DURABLE = QD_OPTION_LONG_ONLY,
+	DESTINATION,
+	DELETE,
+	NEW_ONLY,
+	TOPIC_OBJECT
+};
+
+static const struct qd_option subscription_options[] = {
+	{ DURABLE, "durable", "NAME", "create or resume a subscription that outlives the process" },
+	{ DESTINATION, "dest", "QUEUE", "send the publications to QUEUE, and read nothing" },
+	{ DELETE, "delete", NULL, "delete the durable subscription, with what it holds" },
+	{ NEW_ONLY, "new-only", NULL, "leave out the retained publications" },
+	{ TOPIC_OBJECT, "topic-object", "NAME", "put this TOPIC's string before the pattern" },
+	{ 0 },
+};
+
+static struct qd_subscribe_options request;
+static bool deletes;
+static bool wait_is_given;
+static struct qd_cli_selection selection;
+static struct qd_cli_stopping stopping;
+static struct qd_renderer renderer;
+
+static void handle_subscription(void *context, int key, const char *value)
+{
+	(void)context;
+	if (value && value[0] == '\0')
+		qd_cli_usage("the name is empty");
+	if (key == DURABLE)
+		request.name = value;
+	else if (key == DESTINATION)
+		request.destination = value;
+	else if (key == DELETE)
+		deletes = true;
+	else if (key == NEW_ONLY)
+		request.flags |= QD_SUBSCRIBE_NEW_ONLY;
+	else
+		request.topic_object = value;
+}
+
+static void handle_stopping(void *context, int key, const char *value)
+{
+	wait_is_given |= key == 'w';
+	qd_cli_handle_stopping(context, key, value);
+}
+
+static const struct qd_option_group groups[] = {
+	{ "Subscribing", subscription_options, handle_subscription, NULL },
+	QD_CLI_SELECTION_GROUP(&selection),
+	QD_CLI_OUTPUT_GROUP(&renderer),
+	{ "Waiting and stopping", qd_cli_stopping_options, handle_stopping, &stopping },
+	QD_CLI_TAKING_GROUP(&stopping),
+	{ 0 },
+};
+
+static const struct qd_tool tool = {
+	.name = "qsub",
+	.synopsis = "PATTERN [-- COMMAND...]\n--durable NAME [PATTERN] [-- COMMAND...]\n"
+		    "--durable NAME --delete",
+	.summary = "Print the publications on the topics that match PATTERN.",
+	.groups = groups,
+	.takes_command = true,
+};
+
+/* --where belongs to the subscription, so what it refuses never reaches the queue. */
+static void complete_request(const struct qd_arguments *arguments)
+{
+	bool reads = !deletes && !request.destination;
+
+	if (arguments->operand_count > 1)
+		qd_cli_usage("name one pattern, and quote it if it has a blank or a *");
+	if (arguments->operand_count == 1)
+		request.pattern = arguments->operands[0];
+	if (deletes && !request.name)
+		qd_cli_usage("--delete needs --durable NAME");
+	if (!request.pattern && !request.topic_object && !request.name)
+		qd_cli_usage("name a pattern, or a subscription with --durable");
+	if (!reads && (arguments->command || selection.limit != 0 || wait_is_given))
+		qd_cli_usage("%s reads nothing, so it takes no -n, -w or command",
+		             deletes ? "--delete" : "--dest");
+	if (request.pattern || request.topic_object)
+		request.flags |= QD_SUBSCRIBE_CREATE;
+	if (request.name)
+		request.flags |= QD_SUBSCRIBE_DURABLE | QD_SUBSCRIBE_RESUME;
+	else if (!wait_is_given)
+		stopping.wait_ms = QD_WAIT_FOREVER;
+	request.selector = selection.where;
+	qd_selector_free(selection.selector);
+	selection.selector = NULL;
+}
+
+/* A pattern that is given must be the subscription's, so resume it first. */
+static int delete_subscription(struct qd_connection *connection, struct qd_error *error)
+{
+	const struct qd_object_change change = { .type = QD_OBJECT_SUB, .name = request.name };
+	struct qd_subscription *subscription;
+	int rc;
+
+	request.flags &= ~(unsigned)QD_SUBSCRIBE_CREATE;
+	rc = qd_subscribe(connection, &request, &subscription, error);
+	qd_subscription_close(subscription);
+	return rc != 0 ? rc : qd_object_delete(connection, &change, error);
+}
+
+static int route_to_queue(struct qd_connection *connection, struct qd_error *error)
+{
+	int64_t wait_ms = stopping.max_time_ms != 0 ? stopping.max_time_ms : QD_WAIT_FOREVER;
+	struct qd_queue *queue;
+	short unused;
+	int rc = qd_open(connection, request.destination, 0, &queue, error);
+
+	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
+		qd_cli_note("copies are dead-lettered for as long as %s", error->text);
+	else if (rc != 0)
+		return rc;
+	rc = request.name ? 0 : qd_cli_wait(-1, 0, wait_ms, &unused, error);
+	return rc == QD_RC_INTERRUPTED ? 0 : rc;
+}
+
+/* Opens the consumer's queue if there is anything to read. */
+static int subscribe(struct qd_cli_consumer *consumer, const struct qd_arguments *arguments,
+                     struct qd_error *error)
+{
+	struct qd_subscription *subscription;
+	int rc = qd_cli_connect(arguments->qmgr, QD_CONNECT_DEFER_TIDY, &consumer->connection,
+	                        error);
+
+	if (rc == 0)
+		rc = qd_cli_single_run(&stopping, consumer->connection, error);
+	if (rc != 0 || deletes)
+		return rc != 0 ? rc : delete_subscription(consumer->connection, error);
+	rc = qd_subscribe(consumer->connection, &request, &subscription, error);
+	if (rc != 0)
+		return rc;
+	if (arguments->verbose)
+		qd_cli_note("subscribed as %s, with the queue %s",
+		            qd_subscription_name(subscription),
+		            qd_subscription_queue(subscription));
+	if (request.destination)
+		return route_to_queue(consumer->connection, error);
+	return qd_open(consumer->connection, qd_subscription_queue(subscription),
+	               qd_cli_input_flag(&stopping), &consumer->queue, error);
+}
+
+int main(int argc, char *argv[])
+{
+	struct qd_cli_consumer consumer = { .selection = &selection, .stopping = &stopping };
+	struct qd_arguments arguments;
+	struct qd_error error;
+
+	qd_cli_parse(&tool, argc, argv, &arguments);
+	complete_request(&arguments);
+	if (subscribe(&consumer, &arguments, &error) != 0)
+		return qd_cli_finish(qd_cli_report(&error));
+	if (!consumer.queue)
+		return qd_cli_finish(QD_EXIT_OK);
+	return qd_cli_finish(qd_cli_deliver(&consumer, &renderer, &arguments));
+}

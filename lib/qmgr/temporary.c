@@ -1,0 +1,139 @@
+/*
+ * temporary.c - objects that end by themselves: with the connection that holds them, or at a time.
+ *
+ * H1  A hold is a named lock, so it ends with its process however that dies.
+ * H2  Asking whether an object is held takes its lock for a moment, so a taker waits a little.
+ */
+#include "qmgr/temporary.h"
+
+#include "base/os.h"
+
+#include <stdio.h>
+
+#define LOCK_PREFIX QD_INTERNAL_PREFIX "HOLD "
+#define TAKE_WAIT_MS 250 /* H2 */
+
+struct qd_hold {
+	struct qd_hold *next;
+	char lock[];
+};
+
+static struct qd_hold *new_hold(const struct qd_entry *entry)
+{
+	size_t bytes = sizeof(LOCK_PREFIX) + entry->key.length;
+	struct qd_hold *hold = qd_os_allocate(sizeof(*hold) + bytes);
+
+	if (hold)
+		(void)snprintf(hold->lock, bytes, LOCK_PREFIX "%.*s", (int)entry->key.length,
+		               (const char *)entry->key.data);
+	return hold;
+}
+
+/* The store would grant a connection the lock that it already has. */
+static int lock(struct qd_catalog *catalog, const struct qd_hold *hold, int64_t wait_ms,
+                struct qd_error *error)
+{
+	if (!hold)
+		return qd_fail_memory(error);
+	for (const struct qd_hold *own = catalog->holds; own; own = own->next)
+		if (strcmp(own->lock, hold->lock) == 0)
+			return qd_fail(error, QD_RC_OBJECT_IN_USE,
+			               "this connection holds it already");
+	return qd_store_lock(catalog->store, hold->lock, wait_ms, error);
+}
+
+int qd_hold_take(struct qd_catalog *catalog, const struct qd_entry *entry, struct qd_hold **hold,
+                 struct qd_error *error)
+{
+	struct qd_hold *fresh = new_hold(entry);
+	int rc = lock(catalog, fresh, TAKE_WAIT_MS, error);
+
+	if (rc != 0) {
+		qd_os_free(fresh);
+		return rc;
+	}
+	fresh->next = catalog->holds;
+	catalog->holds = fresh;
+	*hold = fresh;
+	return 0;
+}
+
+void qd_hold_release(struct qd_catalog *catalog, struct qd_hold *hold)
+{
+	struct qd_hold **link = &catalog->holds;
+
+	if (!hold)
+		return;
+	while (*link != hold)
+		link = &(*link)->next;
+	*link = hold->next;
+	qd_store_unlock(catalog->store, hold->lock);
+	qd_os_free(hold);
+}
+
+bool qd_is_held(struct qd_catalog *catalog, const struct qd_entry *entry)
+{
+	struct qd_hold *probe = new_hold(entry);
+	struct qd_error ignored;
+	bool is_free = lock(catalog, probe, 0, &ignored) == 0;
+
+	if (is_free)
+		qd_store_unlock(catalog->store, probe->lock);
+	qd_os_free(probe);
+	return !is_free;
+}
+
+bool qd_is_temporary(const struct qd_entry *entry)
+{
+	return qd_entry_number(entry, QD_ENTRY_WHILE_HELD) ||
+	       qd_entry_number(entry, QD_ENTRY_UNTIL);
+}
+
+bool qd_has_lapsed(struct qd_catalog *catalog, const struct qd_entry *entry)
+{
+	int64_t until_ms = qd_entry_number(entry, QD_ENTRY_UNTIL);
+
+	if (until_ms != 0 && until_ms <= qd_now_ms())
+		return true;
+	return qd_entry_number(entry, QD_ENTRY_WHILE_HELD) && !qd_is_held(catalog, entry);
+}
+
+static void sweep_type(struct qd_catalog *catalog, enum qd_object_type type)
+{
+	struct qd_buffer found = { 0 };
+	struct qd_error ignored;
+
+	(void)qd_catalog_temporary(catalog, type, &found, &ignored);
+	for (size_t i = 0; i < QD_ITEM_COUNT(&found, struct qd_entry); i++) {
+		const struct qd_entry *entry = &QD_ITEMS(&found, struct qd_entry)[i];
+		const struct qd_object_change request = {
+			.type = type,
+			.name = entry->name,
+			.flags = QD_CHANGE_PURGE | QD_CHANGE_IF_LAPSED,
+		};
+
+		if (qd_has_lapsed(catalog, entry))
+			(void)qd_catalog_change(catalog, QD_CATALOG_DELETE, &request, &ignored);
+	}
+	qd_entries_free(&found);
+}
+
+/* Deleting a subscription lets its queue lapse, so the queues come second. */
+void qd_sweep(struct qd_catalog *catalog)
+{
+	sweep_type(catalog, QD_OBJECT_SUB);
+	sweep_type(catalog, QD_OBJECT_QLOCAL);
+}
+
+void qd_sweep_if_lapsed(struct qd_catalog *catalog, enum qd_object_type type, const char *name)
+{
+	struct qd_error ignored;
+	struct qd_entry entry;
+
+	if (type != QD_OBJECT_SUB)
+		return;
+	if (qd_entry_init(&entry, type, name, &ignored) == 0 &&
+	    qd_catalog_lookup(catalog, &entry, &ignored) == 0 && qd_has_lapsed(catalog, &entry))
+		qd_sweep(catalog);
+	qd_entry_free(&entry);
+}
