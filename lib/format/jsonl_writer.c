@@ -7,6 +7,7 @@
 
 #include "format/escape.h"
 #include "format/id.h"
+#include "format/property.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -88,17 +89,13 @@ static const char *type_label(const struct qd_property *property)
 {
 	switch (property->type) {
 	case QD_TYPE_INT8:
-		return "int8";
 	case QD_TYPE_INT16:
-		return "int16";
 	case QD_TYPE_INT32:
-		return "int32";
 	case QD_TYPE_FLOAT32:
-		return "float32";
-	case QD_TYPE_FLOAT64:
-		return isfinite(property->real) ? NULL : "float64";
 	case QD_TYPE_BYTES:
-		return "bytes";
+		return qd_property_type_name(property->type);
+	case QD_TYPE_FLOAT64:
+		return isfinite(property->real) ? NULL : qd_property_type_name(property->type);
 	case QD_TYPE_STRING:
 		return qd_utf8_is_valid(property->bytes) ? NULL : "string" BASE64_SUFFIX;
 	default:
