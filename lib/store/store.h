@@ -20,7 +20,7 @@
 struct qd_store;       /* one connection to a store, for one thread at a time */
 struct qd_store_queue; /* a connection's handle on one queue */
 struct qd_store_batch; /* the memory that fetched messages live in */
-struct qd_unit;        /* a unit of work; a connection may have up to 255 */
+struct qd_unit;        /* a unit of work; a connection may have up to 1,000 */
 
 /* ---- Messages ---- */
 

@@ -1,0 +1,226 @@
+/*
+ * apply.c - bring an index up to date with its log.
+ *
+ * This is the only way in which a commit reaches an index, whether its committer applies it, or
+ * the heir of one who died, or a rebuild.
+ *
+ * A1  Applying part of a commit and then all of it is the same as applying it once.
+ * A2  Nobody uses an index that is behind its log.
+ */
+#include "store/apply.h"
+
+#include "store/lock.h"
+#include "store/owners.h"
+
+struct application {
+	struct qd_index *index;
+	const struct qd_log *log;
+	struct qd_commit_frame commit;
+	int64_t now_ms;
+	uint64_t position;
+	bool has_consumed;
+
+	/* While a hold is being applied. */
+	uint64_t holder;
+	uint64_t held_puts;
+};
+
+void qd_index_extend(struct qd_index *index, uint64_t end, uint64_t position)
+{
+	struct qd_totals *totals = qd_totals_of(index);
+
+	qd_index_begin(index);
+	totals->log_end = QD_MAX(totals->log_end, end);
+	totals->position = QD_MAX(totals->position, position);
+	qd_index_end(index);
+}
+
+struct qd_commit_frame qd_index_next_commit(const struct qd_index *index, uint64_t offset,
+                                            uint32_t flags)
+{
+	const struct qd_totals *totals = qd_totals_of(index);
+	uint64_t last = totals->last_commit;
+	struct qd_commit_frame commit = {
+		.first_seq = totals->next_seq,
+		.time_ns = qd_os_wall_ns(),
+		.high_time_ns = totals->high_time_ns,
+		.near = totals->near,
+		.far = totals->far,
+		.epoch = index->store->state->epoch,
+		.flags = flags,
+	};
+
+	if (!(flags & QD_COMMIT_COPY))
+		commit.high_time_ns = QD_MAX(commit.high_time_ns, commit.time_ns);
+	if (offset / QD_NEAR_STRETCH_BYTES != last / QD_NEAR_STRETCH_BYTES)
+		commit.near = last;
+	if (offset / QD_FAR_STRETCH_BYTES != last / QD_FAR_STRETCH_BYTES)
+		commit.far = last;
+	return commit;
+}
+
+static void add_run(struct application *application, struct qd_run run)
+{
+	struct qd_index *index = application->index;
+	bool has_lapsed = !(run.flags & QD_RUN_PERSISTENT) &&
+	                  application->commit.epoch != index->store->state->epoch;
+
+	run.position = application->position;
+	if (!has_lapsed && run.first >= qd_totals_of(index)->next_seq)
+		qd_runs_add(index, &run, application->now_ms);
+}
+
+/* Consumes or returns whatever is left of a range. */
+static void settle(struct application *application, const struct qd_operation *operation)
+{
+	struct qd_index *index = application->index;
+	struct qd_run run;
+
+	for (uint64_t seq = operation->first;
+	     seq <= operation->last && qd_runs_next(index, seq, &run) &&
+	     run.first <= operation->last;
+	     seq = run.last + 1) {
+		struct qd_run part = qd_run_slice(&run, seq, operation->last);
+
+		if (operation->kind == QD_OPERATION_CONSUME) {
+			qd_runs_remove(index, &run, &part);
+			continue;
+		}
+		if (operation->reschedules)
+			part.schedule = operation->schedule;
+		part.schedule.backouts = operation->schedule.backouts;
+		part.position = QD_MAX(part.position, application->position);
+		qd_runs_return(index, &run, &part, application->now_ms);
+	}
+}
+
+static int hold_operation(void *context, const struct qd_operation *operation,
+                          struct qd_error *error)
+{
+	struct application *application = context;
+	struct qd_index *index = application->index;
+
+	if (operation->kind == QD_OPERATION_RUN) {
+		application->held_puts += qd_run_count(operation->run);
+		if (operation->run->hashes[QD_FIELD_NAME] != 0)
+			qd_owner_hold_name(index, application->holder,
+			                   operation->run->hashes[QD_FIELD_NAME]);
+	} else if (operation->kind == QD_OPERATION_CONSUME ||
+	           operation->kind == QD_OPERATION_RETURN) {
+		qd_owner_claim_range(index, application->holder,
+		                     (struct qd_range){ operation->first, operation->last }, false);
+	}
+	return qd_index_result(index, error);
+}
+
+static int hold(struct application *application, const struct qd_operation *operation,
+                struct qd_error *error)
+{
+	uint64_t holder = QD_OWNER_PREPARED | operation->id % QD_OWNER_PREPARED;
+	int reason;
+
+	application->holder = holder;
+	application->held_puts = 0;
+	reason = qd_held_operations_walk(application->log, &application->commit, operation->offset,
+	                                 hold_operation, application, error);
+	if (reason != 0)
+		return reason;
+	qd_holding_set(application->index, holder, QD_HOLDING_PREPARED, 1);
+	qd_holding_set(application->index, holder, QD_HOLDING_WORK, operation->offset);
+	qd_holding_set(application->index, holder, QD_HOLDING_ROOM, application->held_puts);
+	return 0;
+}
+
+static int apply_operation(void *context, const struct qd_operation *operation,
+                           struct qd_error *error)
+{
+	struct application *application = context;
+	struct qd_index *index = application->index;
+	int reason = 0;
+
+	switch (operation->kind) {
+	case QD_OPERATION_RUN:
+		add_run(application, *operation->run);
+		break;
+	case QD_OPERATION_CONSUME:
+		if (operation->cause == QD_CAUSE_GOT || operation->cause == QD_CAUSE_SET_ASIDE)
+			application->has_consumed = true;
+		settle(application, operation);
+		break;
+	case QD_OPERATION_RETURN:
+		settle(application, operation);
+		break;
+	case QD_OPERATION_HOLD:
+		reason = hold(application, operation, error);
+		break;
+	case QD_OPERATION_RELEASE:
+		qd_owner_release(index, QD_OWNER_PREPARED | operation->id % QD_OWNER_PREPARED,
+		                 application->now_ms);
+		break;
+	case QD_OPERATION_DROP:
+		atomic_store(&index->header->status, QD_INDEX_DROPPED);
+		break;
+	default:
+		break;
+	}
+	return reason != 0 ? reason : qd_index_result(index, error);
+}
+
+static void note_commit(struct qd_totals *totals, const struct application *application)
+{
+	const struct qd_commit_frame *commit = &application->commit;
+
+	totals->next_seq = QD_MAX(totals->next_seq, commit->first_seq + commit->count);
+	totals->last_commit = commit->offset;
+	totals->near = commit->near;
+	totals->far = commit->far;
+	if (commit->flags & QD_COMMIT_COPY)
+		return;
+	if (totals->low_time_ns == 0 || commit->time_ns < totals->low_time_ns)
+		totals->low_time_ns = commit->time_ns;
+	totals->high_time_ns = commit->high_time_ns;
+	totals->regress_ns = QD_MAX(totals->regress_ns, (int64_t)((uint64_t)commit->high_time_ns -
+	                                                          (uint64_t)commit->time_ns));
+	if (commit->count > 0)
+		totals->last_put_ms = commit->time_ns / QD_NS_PER_MS;
+	if (application->has_consumed)
+		totals->last_get_ms = commit->time_ns / QD_NS_PER_MS;
+}
+
+static int apply_next(struct qd_index *index, struct qd_log_reader *reader, struct qd_error *error)
+{
+	struct application application = { .index = index, .log = reader->log };
+	uint64_t offset = qd_totals_of(index)->applied;
+	int reason = qd_commit_frame_next(reader, &offset, &application.commit, error);
+
+	if (reason == 0 && application.commit.offset != 0) {
+		application.now_ms = qd_wall_ms();
+		if (application.commit.flags & QD_COMMIT_AWAITED)
+			application.position = qd_totals_of(index)->position;
+		reason = qd_commit_frame_walk(reader->log, &application.commit, apply_operation,
+		                              &application, error);
+	}
+	if (reason != 0)
+		return reason;
+	qd_index_begin(index);
+	if (application.commit.offset != 0)
+		note_commit(qd_totals_of(index), &application);
+	qd_totals_of(index)->applied = offset;
+	qd_index_end(index);
+	return qd_index_result(index, error);
+}
+
+int qd_index_catch_up(struct qd_index *index, const struct qd_log *log, struct qd_bytes at_hand,
+                      struct qd_error *error)
+{
+	uint64_t end = qd_totals_of(index)->log_end;
+	struct qd_log_reader reader = {
+		.log = log, .end = end, .window = at_hand, .window_offset = end - at_hand.length
+	};
+	int reason = qd_index_result(index, error);
+
+	while (reason == 0 && qd_totals_of(index)->applied < end)
+		reason = apply_next(index, &reader, error);
+	qd_log_reader_free(&reader);
+	return reason;
+}

@@ -1,0 +1,17 @@
+/* checkpoint.h - move what the journal holds into the logs.  Redo is the same routine. */
+#ifndef QD_STORE_CHECKPOINT_H
+#define QD_STORE_CHECKPOINT_H
+
+#include "store/private.h"
+
+/* Needs the checkpoint lock. */
+int qd_checkpoint_locked(struct qd_store *store, struct qd_error *error);
+
+/* Checkpoints if the ring is half full and nobody else is at it.  A failure can wait. */
+void qd_checkpoint_if_due(struct qd_store *store);
+
+/* Checkpoints up to the journal's end, which is at end, and begins the next epoch there. */
+int qd_checkpoint_recovered(struct qd_store *store, struct qd_journal_point end,
+                            struct qd_error *error);
+
+#endif
