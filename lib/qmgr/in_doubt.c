@@ -88,7 +88,7 @@ bool qd_in_doubt_settle(struct qd_queue *queue)
 	struct walk walk = { .connection = connection };
 	struct qd_error ignored;
 
-	if (!(qd_store_chores(queue->log) & QD_CHORE_PREPARED) ||
+	if (!queue->log || !(qd_store_chores(queue->log) & QD_CHORE_PREPARED) ||
 	    qd_deadline_left_ms(connection->settling_rest_deadline) > 0)
 		return false;
 	if (qd_store_each_prepared(connection->store, settle_or_show, &walk, &ignored) != 0 ||

@@ -184,6 +184,8 @@ TEST(a_connection_can_publish_to_itself)
 	struct qd_queue *own = inbox(connection, "rates");
 
 	put_now(topic(connection, "rates"), "a");
+	CHECK_INT(status_of(topic(connection, "rates")).max_body_bytes, 4 * QD_MIB);
+	CHECK_REASON(qd_tidy(topic(connection, "rates"), &error), QD_RC_OPTION_NOT_VALID_FOR_TYPE);
 	CHECK_INT(count_of(connection, QD_OBJECT_SUB, "SYSTEM.NDURABLE.*"), 1);
 	CHECK_TEXT(contents(own), "a");
 	qd_disconnect(connection);

@@ -70,9 +70,11 @@ TEST(death_backs_out_frees_locks_and_counts_towards_bothresh)
 	ALTER(connection, QLOCAL, "ORDERS", { "BOTHRESH", "2" });
 	put_now(queue, "ab");
 	die_after(take_one_and_put_one);
+	CHECK_INT(status_of(queue).ready, 2);
 	CHECK_INT(got(queue).backout_count, 1);
 	back_out(connection, 0);
 	die_after(take_one_and_put_one);
+	CHECK_INT(status_of(queue).uncommitted_puts, 0);
 	CHECK_BYTES(got(queue).body, "b");
 	CHECK_TEXT(contents(queue), "");
 	CHECK_TEXT(contents(opened(connection, DEAD_LETTERS)), "a");
