@@ -331,6 +331,60 @@ int qd_browse_batch(struct qd_queue *queue, const struct qd_get_options *options
 int qd_browse(struct qd_queue *queue, const struct qd_get_options *options,
               struct qd_message *message, struct qd_error *error);
 
+/* ---- History ---- */
+
+struct qd_history;
+
+/* How a message left its queue. */
+enum qd_departure {
+	QD_DEPARTURE_GOT = 1 << 0,
+	QD_DEPARTURE_EXPIRED = 1 << 1,
+	QD_DEPARTURE_CLEARED = 1 << 2,
+	QD_DEPARTURE_SET_ASIDE = 1 << 3,
+};
+
+/* 0 is no bound.  A window holds its from and not its until; times are those of commits. */
+struct qd_history_window {
+	uint64_t from_seq;
+	uint64_t until_seq;
+	int64_t from_ms;
+	int64_t until_ms;
+
+	/* If either is set, only messages that had left the queue when the reading started. */
+	int64_t consumed_since_ms;
+	unsigned departures; /* in one of these ways; 0: in any */
+
+	bool follows; /* it takes in what is committed after the reading starts */
+};
+
+struct qd_history_extent {
+	uint64_t queue_id; /* changes if the queue is deleted and defined again */
+	bool is_partial;   /* messages that may have been in the window have been dropped */
+
+	/* If so, a window that starts at either of these is whole. */
+	uint64_t whole_from_seq;
+	int64_t whole_from_ms;
+};
+
+/*
+ * Starts to read, through a handle that is open for browsing, all that the queue has had in the
+ * window and HISTORY has kept: consumed or not, each once, in commit order.  Close it before the
+ * handle.
+ */
+int qd_history_start(struct qd_queue *queue, const struct qd_history_window *window,
+                     struct qd_history **history, struct qd_history_extent *extent,
+                     struct qd_error *error);
+
+/*
+ * The batch is valid until the next call, and has its messages as they were put.  Fails with
+ * QD_RC_NO_MSG_AVAILABLE at the end, for which a window that follows waits wait_ms; and with
+ * QD_RC_HISTORY_GONE if what comes next has been dropped since the reading started.
+ */
+int qd_history_read(struct qd_history *history, int64_t wait_ms, struct qd_batch *batch,
+                    struct qd_error *error);
+
+void qd_history_close(struct qd_history *history); /* NULL is allowed */
+
 /* ---- Units of work ---- */
 
 /*

@@ -193,6 +193,10 @@ static int take_batch(struct run *run, uint64_t allowed, bool *ends_unit, struct
 	struct qd_batch batch;
 	int rc = fetch(run, allowed, may_wait ? wait_ms : 0, &batch, error);
 
+	if (rc == 0 && batch.count == 0) {
+		*ends_unit = is_sized_by_default(run);
+		return 0;
+	}
 	if (rc == 0) {
 		rc = handle(run, &batch, error);
 		*ends_unit = run->consumer->commit_now;

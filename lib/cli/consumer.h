@@ -51,7 +51,8 @@ struct qd_cli_consumer {
 
 	/*
 	 * Stand in for qd_get_batch and for qd_commit, if set.  source must honour the ids, filter,
-	 * max_count and wait_ms, and fail with QD_RC_NO_MSG_AVAILABLE when it has no more.
+	 * max_count and wait_ms, and fail with QD_RC_NO_MSG_AVAILABLE when it has no more.  An
+	 * empty batch from it says that it is pausing, which ends a unit of QD_SPAN_BATCHES.
 	 */
 	int (*source)(void *context, const struct qd_get_options *options, struct qd_batch *batch,
 	              struct qd_error *error);

@@ -3,13 +3,13 @@
 
 #include "base/name.h"
 #include "cli/input.h"
+#include "format/descriptor.h"
 #include "format/escape.h"
 #include "format/property.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#define TEXT_FORMAT "MQSTR"
 #define LOAD_NAME_MAX 1024
 
 enum {
@@ -264,7 +264,7 @@ int qd_producer_prepare(struct qd_producer *producer, const struct qd_arguments 
 		return qd_fail_memory(error);
 	refuse_contradictions(producer);
 	if (kind == QD_FRAMING_LINES || kind == QD_FRAMING_NUL || kind == QD_FRAMING_JSONL)
-		memcpy(producer->descriptor.format, TEXT_FORMAT, sizeof(TEXT_FORMAT));
+		memcpy(producer->descriptor.format, QD_TEXT_FORMAT, sizeof(QD_TEXT_FORMAT));
 	for (size_t i = 0; rc == 0 && i < producer->file_count; i++)
 		rc = qd_input_check_file(producer->files[i], error);
 	return rc;

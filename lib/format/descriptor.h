@@ -11,6 +11,7 @@
 #include "format/topic.h"
 
 #define QD_PROPERTY_NAME_MAX 4095
+#define QD_TEXT_FORMAT "MQSTR" /* the format of a body that is text */
 
 /* Appends all but the properties.  What is as qd_descriptor_init leaves it takes no bytes. */
 void qd_descriptor_encode(const struct qd_descriptor *descriptor, struct qd_buffer *output);

@@ -132,10 +132,15 @@ static int read_text_field(const struct qd_field *field, const char *text, void 
 {
 	size_t most = field->type == QD_FIELD_TEXT ? field->size - 1 : QD_TOPIC_MAX;
 	size_t length = strlen(text);
+	int rc;
 
 	switch (field->type) {
 	case QD_FIELD_TIME_MS:
 		return qd_timestamp_parse_rfc3339(text, place, error);
+	case QD_FIELD_TIME_NS:
+		rc = qd_timestamp_parse_rfc3339(text, place, error);
+		*(int64_t *)place = qd_timestamp_to_ns(*(int64_t *)place);
+		return rc;
 	case QD_FIELD_ID:
 		return qd_id_parse(qd_bytes_of(text), place, error);
 	case QD_FIELD_HEX:
@@ -154,6 +159,16 @@ static int read_text_field(const struct qd_field *field, const char *text, void 
 	return 0;
 }
 
+static int read_seq(const struct qd_jsonl_reader *reader, struct json_object *value, uint64_t *seq,
+                    struct qd_error *error)
+{
+	int64_t number;
+	int rc = read_integer(reader, value, 0, INT64_MAX, &number, error);
+
+	*seq = (uint64_t)number;
+	return rc;
+}
+
 static int read_field(struct qd_jsonl_reader *reader, const struct qd_field *field,
                       const struct member *member, struct qd_error *error)
 {
@@ -161,7 +176,7 @@ static int read_field(struct qd_jsonl_reader *reader, const struct qd_field *fie
 	const char *text;
 	int rc;
 
-	if ((field->flags & QD_FIELD_READ_ONLY) || !member->value)
+	if (((field->flags & QD_FIELD_READ_ONLY) && !reader->reads_all) || !member->value)
 		return 0;
 	if (field->flags & QD_FIELD_CONTEXT)
 		reader->has_context = true;
@@ -170,6 +185,8 @@ static int read_field(struct qd_jsonl_reader *reader, const struct qd_field *fie
 	case QD_FIELD_UINT32:
 	case QD_FIELD_REASON:
 		return read_number_field(reader, field, member->value, place, error);
+	case QD_FIELD_UINT64:
+		return read_seq(reader, member->value, place, error);
 	case QD_FIELD_PERSISTENCE:
 		*(int32_t *)place = qd_json_c.json_object_get_boolean(member->value);
 		return is_a(member->value, json_type_boolean) ? 0

@@ -7,6 +7,7 @@
 
 /* All zeros is ready for use. */
 struct qd_jsonl_reader {
+	bool reads_all;   /* also the fields that a put ignores, such as seq */
 	bool has_context; /* the last line gave a field of the context, which a put should keep */
 
 	struct qd_json_parser parser;

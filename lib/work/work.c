@@ -129,6 +129,15 @@ static int fail_open(const struct qd_run *run, int64_t cooling_ms, struct qd_err
 	return QD_RC_CIRCUIT_OPEN;
 }
 
+static int read_breaker(struct qd_worker *worker, struct qd_error *error)
+{
+	struct qd_run *run = worker->run;
+
+	if (run->options->breaker.failures == 0)
+		return 0;
+	return qd_breaker_read(worker->attempt.connection, run->queue_name, &run->breaker, error);
+}
+
 /* Another run may have ended its trial between our first look and our taking the lock. */
 static int begin_trial(struct qd_worker *worker, struct qd_error *error)
 {
@@ -140,7 +149,7 @@ static int begin_trial(struct qd_worker *worker, struct qd_error *error)
 	if (rc != 0)
 		return rc == QD_RC_OBJECT_IN_USE ? 0 : rc;
 	worker->is_trial = true;
-	rc = qd_breaker_read(connection, run->queue_name, &run->breaker, error);
+	rc = read_breaker(worker, error);
 	if (rc != 0 || run->breaker.opened_ms > opened_ms)
 		make_idle(worker);
 	return rc;
@@ -153,11 +162,8 @@ static int consult_breaker(struct qd_worker *worker, bool *may_take, struct qd_e
 	int64_t patience_ms = shorter(qd_deadline_left_ms(run->wait_deadline),
 	                              qd_deadline_left_ms(run->end_deadline));
 	int64_t cooling_ms;
-	int rc = 0;
+	int rc = read_breaker(worker, error);
 
-	if (run->options->breaker.failures > 0)
-		rc = qd_breaker_read(worker->attempt.connection, run->queue_name, &run->breaker,
-		                     error);
 	*may_take = run->breaker.opened_ms == 0;
 	if (rc != 0 || *may_take || run->busy > 0)
 		return rc;
@@ -186,7 +192,7 @@ static int64_t wake_rested(struct qd_run *run)
 	return qd_returns_rest_left_ms(&run->returns);
 }
 
-/* A run that waits with a trial's lock, or for long, would miss what other runs learn. */
+/* A long wait with the trial's lock would keep other runs from making one. */
 static int64_t choose_wait_ms(const struct qd_worker *worker)
 {
 	struct qd_run *run = worker->run;
@@ -195,6 +201,17 @@ static int64_t choose_wait_ms(const struct qd_worker *worker)
 	if (run->busy > 0 || worker->is_trial)
 		wait_ms = shorter(wait_ms, QD_WORK_SLICE_MS); /* W3 */
 	return shorter(wait_ms, qd_deadline_left_ms(run->end_deadline));
+}
+
+/* Another run may have opened the circuit while this one waited. */
+static int look_again(struct qd_worker *worker, struct qd_error *error)
+{
+	struct qd_run *run = worker->run;
+	int rc = read_breaker(worker, error);
+
+	if (run->breaker.opened_ms != 0 && !worker->is_trial)
+		worker->attempt.batch.count = 0;
+	return rc;
 }
 
 /* *pause_ms is how long there is nothing to do, unless an attempt ends first. */
@@ -207,6 +224,8 @@ static int take(struct qd_worker *worker, size_t max_count, int64_t *pause_ms,
 	int rc = qd_run_take(worker, max_count, wait_ms, &is_dry, error);
 
 	*pause_ms = is_dry && wait_ms == 0 ? QD_WORK_SLICE_MS : 0;
+	if (rc == 0 && wait_ms != 0)
+		rc = look_again(worker, error);
 	if (rc == 0 && worker->attempt.batch.count > 0)
 		rc = start_attempt(worker, error);
 	if (!worker->is_busy)
