@@ -34,7 +34,7 @@ attempts_are() {
 @test "a redriven message keeps all but its header, and a forwarded one keeps that too" {
 	facts='"msg_id":"m1","correl_id":"c1","priority":7,"user":"teller","reply_to":"FEES",'
 	facts+='"put_time":"2001-01-01T00:00:00Z","expires":"2999-01-01T00:00:00Z","properties":{"a":1}'
-	format='{body} {msg_id} {correl_id} {priority} {user} {put_time} {expires} {properties}'
+	format='{body} {msg_id} {correl_id} {priority} {user} {put_time} {expires} {properties.a}'
 	echo one | letters PAY "$facts"
 	before=$(qbrowse "$DEAD" --printf "$format")
 	dlqhandler <<<'ACTION(FWD) FWDQ(PARKED)'

@@ -173,7 +173,12 @@ static int read_redrives(struct qd_rules_reader *reader, const char *value)
 
 static int read_where(struct qd_rules_reader *reader, const char *value)
 {
-	return qd_selector_compile(value, &reader->rule->where, reader->error);
+	int rc = qd_selector_compile(value, &reader->rule->where, reader->error);
+
+	/* Here it is a mistake in a file, not in a call. */
+	if (rc == QD_RC_SELECTOR_SYNTAX_ERROR)
+		rc = reader->error->reason = QD_RC_BAD_DATA;
+	return rc;
 }
 
 /* ---- Actions ---- */
