@@ -207,7 +207,8 @@ int main(int argc, char *argv[])
 		.name = "qadmin",
 		.synopsis = "[FILE...]\n-c COMMAND\n--dump",
 		.summary = "Run MQSC commands from files, or from standard input.",
-		.groups = groups
+		.groups = groups,
+		.failure_status = QD_MQSC_NOT_RUN,
 	};
 	struct qd_arguments arguments;
 	struct qd_error error;
