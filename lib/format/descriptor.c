@@ -6,6 +6,8 @@
  */
 #include "format/descriptor.h"
 
+#include "format/escape.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -285,6 +287,9 @@ static int check_property(const struct qd_property *property, struct qd_error *e
 	if (strlen(property->name) > QD_PROPERTY_NAME_MAX)
 		return qd_fail(error, QD_RC_PROPERTY_NAME_LENGTH_ERR,
 		               "a property's name is longer than %d bytes", QD_PROPERTY_NAME_MAX);
+	/* JSON could not carry it. */
+	if (!qd_utf8_is_valid(qd_bytes_of(property->name)))
+		return qd_fail(error, QD_RC_PROPERTY_NAME_ERROR, "a property's name is not UTF-8");
 	if (value_kind_of(property->type) == VALUE_UNKNOWN)
 		return qd_fail(error, QD_RC_PROPERTY_TYPE_ERROR,
 		               "a property has the unknown type %u", (unsigned)property->type);
