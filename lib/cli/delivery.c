@@ -147,7 +147,7 @@ static int start_command(struct delivery *delivery, const struct qd_message *fir
 	qd_variables_add_fields(&variables, qd_cli_consumer_is_single(consumer) ? first : NULL);
 	environment = qd_variables_list(&variables);
 	rc = environment ? qd_process_start(&delivery->process, delivery->command, environment,
-	                                    QD_PROCESS_PIPE_INPUT, error)
+	                                    QD_PROCESS_PIPE_INPUT | QD_PROCESS_DIES_WITH_US, error)
 	                 : qd_fail_memory(error);
 	qd_variables_free(&variables);
 	if (rc != 0)
