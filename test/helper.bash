@@ -105,6 +105,14 @@ assert_depth() {
 	assert_equal "$(qdepth --count "$1")" "$2"
 }
 
+# damage_log QUEUE TEXT - spoil a byte of TEXT in a log.  Compact first, or the journal heals it.
+damage_log() {
+	local log=$QDECK_HOME/DEFAULT/queues/$1.qlog offset
+
+	offset=$(grep -aboF -m 1 "$2" "$log" | head -n 1 | cut -d: -f1)
+	printf '\377' | dd of="$log" bs=1 seek="${offset:?}" conv=notrunc status=none
+}
+
 # is_sanitized - whether the tools under test were built with the sanitizers.
 is_sanitized() {
 	[[ $BUILD == */sanitize ]]

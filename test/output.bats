@@ -77,11 +77,6 @@ on_terminal() {
 	qget -m OTHER -f raw DATA | cmp - <(cat bytes ascii)
 }
 
-@test "a property's name that jsonl could not carry is never put" {
-	run ! qput --create DATA -P $'caf\351=1' -d one
-	assert_output --partial 'not UTF-8'
-}
-
 @test "a template has fields, properties, escapes and encodings" {
 	qput --create DATA -p 4 --correl-id c-1 -P city=Oslo -d $'a"\n'
 	run -0 qbrowse DATA --printf \

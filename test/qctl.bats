@@ -43,8 +43,7 @@ log_of() {
 	qctl compact
 	run -0 qctl check
 	assert_output ''
-	printf X | dd of="$(log_of A)" bs=1 conv=notrunc status=none \
-		seek="$(grep -abo 'body of A' "$(log_of A)" | cut -d: -f1)"
+	damage_log A 'body of A'
 	rm "$(log_of B)"
 	run -74 qctl -v check
 	assert_line --regexp '^qctl: .*\bA\b.*MQRC_OBJECT_DAMAGED'

@@ -44,7 +44,7 @@ setup() {
 	assert_line '# TYPE qdeck_queue_enqueued_total counter'
 	assert_line 'qdeck_queue_depth{qmgr="DEFAULT",queue="PAY.IN"} 3'
 	assert_line 'qdeck_queue_up{qmgr="DEFAULT",queue="GONE"} 0'
-	refute_line --regexp 'depth.*GONE|^qdeck_queue_last_get'
+	refute_line --regexp '^qdeck_queue_(depth.*GONE|last_get)'
 }
 
 @test "--watch sees rates and new queues, and ends with 0 on a signal" {

@@ -210,16 +210,13 @@ start_unread_get() {
 }
 
 @test "damage stops a drain with 74, after what lies before it has been delivered once" {
-	local log=$QDECK_HOME/DEFAULT/queues/ORDERS.qlog
-
-	qput ORDERS -d 'a body to be damaged'
+	seq -f '%0255g' 20000 | tee -a orders | qput ORDERS
 	qctl compact ORDERS
-	seq 3 | qput ORDERS
-	qput ORDERS -d 'the last body'
-	printf X | dd of="$log" bs=1 conv=notrunc status=none \
-		seek="$(grep -abo 'the last body' "$log" | cut -d: -f1)"
-	run -74 --separate-stderr qget ORDERS
-	assert_equal "${lines[*]}" '1 2 3 4 5 6 7 8 9 10 a body to be damaged 1 2 3'
+	damage_log ORDERS 0019999
+	run -74 bash -c 'qget ORDERS >got'
+	assert_output --partial MQRC_OBJECT_DAMAGED
+	head -n $((20010 - $(qdepth --count ORDERS))) orders | cmp - got
+	assert [ -s got ]
 	run -74 --separate-stderr qget ORDERS
 	assert_output ''
 }

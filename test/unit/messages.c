@@ -349,3 +349,18 @@ TEST(draining_a_queue_gives_its_disk_space_back)
 	CHECK(status_of(queue).log_bytes < 20 * QD_MIB);
 	qd_disconnect(connection);
 }
+
+TEST(a_property_name_that_json_could_not_carry_is_refused)
+{
+	const struct qd_property property = { .name = "caf\xe9", .type = QD_TYPE_NULL };
+	struct qd_connection *connection = connected();
+	struct qd_descriptor descriptor;
+	struct qd_message message = { .descriptor = &descriptor };
+
+	qd_descriptor_init(&descriptor);
+	descriptor.properties = &property;
+	descriptor.property_count = 1;
+	CHECK_REASON(qd_put(opened(connection, "ORDERS"), &message, NULL, &error),
+	             QD_RC_PROPERTY_NAME_ERROR);
+	qd_disconnect(connection);
+}
