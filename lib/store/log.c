@@ -56,13 +56,6 @@ static bool block_is_sound(const uint8_t *block, size_t length)
 	return qd_get_le32(block + length) == qd_checksum(0, block, length);
 }
 
-int qd_log_damaged(const struct qd_log *log, uint64_t offset, struct qd_error *error)
-{
-	return qd_fail(error, QD_RC_OBJECT_DAMAGED,
-	               "%s is damaged at offset %" PRIu64 " of its log; run qctl repair",
-	               log->queue, offset);
-}
-
 int qd_log_read(const struct qd_log *log, void *data, size_t length, uint64_t offset,
                 struct qd_error *error)
 {

@@ -60,7 +60,12 @@ int qd_log_write(struct qd_store *store, const struct qd_log *log, struct qd_byt
 int qd_log_read(const struct qd_log *log, void *data, size_t length, uint64_t offset,
                 struct qd_error *error);
 
-int qd_log_damaged(const struct qd_log *log, uint64_t offset, struct qd_error *error);
+static inline int qd_log_damaged(const struct qd_log *log, uint64_t offset, struct qd_error *error)
+{
+	return qd_fail(error, QD_RC_OBJECT_DAMAGED,
+	               "%s is damaged at offset %" PRIu64 " of its log; run qctl repair",
+	               log->queue, offset);
+}
 
 /* ---- Frames ---- */
 

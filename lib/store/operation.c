@@ -289,7 +289,7 @@ static int walk_list(struct walk *walk, uint64_t offset, uint32_t span, struct q
 		struct qd_operation operation = { .kind = qd_scan_byte(&rest) };
 		struct qd_bytes arguments = qd_scan_sized(&rest);
 		struct qd_scanner in = qd_scanner_of(arguments.data, arguments.length);
-		struct qd_run run;
+		struct qd_run run = { 0 };
 
 		scan_arguments(&in, &operation, &run);
 		if (rest.failed || in.failed || span > offset || operation.bytes > span)
