@@ -2,7 +2,8 @@
  * catalog_index.c - find definitions by something other than their names, without a scan.
  *
  * The store indexes a message's correlation and group ids, so a definition has what it is filed
- * under as the one, and its type as the other if it is temporary.
+ * under as the one, and its type as the other if it is temporary.  It indexes them only for ready
+ * messages, which definitions always are.
  */
 #include "qmgr/catalog_private.h"
 #include "qmgr/temporary.h"
@@ -51,7 +52,7 @@ static int find(struct qd_catalog *catalog, const struct qd_object_class *class,
                 struct qd_error *error)
 {
 	struct qd_cursor cursor = { 0 };
-	struct qd_selection selection = { .scope = QD_FETCH_ALL,
+	struct qd_selection selection = { .scope = QD_FETCH_READY,
 		                          .max_count = FIND_BATCH_COUNT,
 		                          .cursor = &cursor };
 	size_t count = 1;
