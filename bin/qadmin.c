@@ -149,6 +149,7 @@ static int run_script(struct run *run, const struct script *script, struct qd_er
 			ended = !qd_mqsc_run(&run->session, &command);
 			rc = qd_cli_check_signal(error);
 		}
+		qd_mqsc_flush(&run->session);
 	} while (rc == 0 && more && !ended);
 	qd_mqsc_lexer_free(&lexer);
 	return rc;

@@ -142,6 +142,7 @@ int qd_setting_parse(enum qd_object_type type, const struct qd_setting *setting,
 enum qd_change_flag {
 	QD_CHANGE_REPLACE = 1 << 0, /* define: set every attribute of an object that exists */
 	QD_CHANGE_PURGE = 1 << 1,   /* delete: discard the queue's messages */
+	QD_CHANGE_DEFER = 1 << 2,   /* define, alter: may wait for qd_object_flush */
 };
 
 struct qd_object_change {
@@ -153,11 +154,18 @@ struct qd_object_change {
 	size_t setting_count;
 };
 
-/* Each is durable when it returns, and is no part of the connection's unit of work. */
+/* Each is durable when it returns, unless deferred, and is no part of the connection's unit of
+ * work. */
 int qd_object_define(struct qd_connection *connection, const struct qd_object_change *change,
                      struct qd_error *error);
 int qd_object_alter(struct qd_connection *connection, const struct qd_object_change *change,
                     struct qd_error *error);
+
+/*
+ * Deferred changes share their syncs.  Each is checked at once and sees those before it, but only
+ * this makes them sure to be durable and visible.  After a failure some may have been lost.
+ */
+int qd_object_flush(struct qd_connection *connection, struct qd_error *error);
 
 /* These two fail with QD_RC_OBJECT_IN_USE if the queue is open or has uncommitted work. */
 int qd_object_delete(struct qd_connection *connection, const struct qd_object_change *change,
@@ -180,9 +188,9 @@ struct qd_object {
 };
 
 enum qd_read_flag {
-	QD_READ_STATUS = 1 << 0, /* with the attributes that have QD_TRAIT_STATUS */
-	QD_READ_OPTIONAL =
-		1 << 1, /* an object that is not there has no values, and is no failure */
+	QD_READ_STATUS = 1 << 0,    /* with the attributes that have QD_TRAIT_STATUS */
+	QD_READ_OPTIONAL = 1 << 1,  /* one that is not there has no values, and is no failure */
+	QD_READ_TO_CHANGE = 1 << 2, /* lock it for a deferred change that follows at once */
 };
 
 int qd_object_read(struct qd_connection *connection, enum qd_object_type type, const char *name,

@@ -184,7 +184,7 @@ END
 @test "sessions that define the same objects at once lose nothing" {
 	qctl init
 	for right in GET PUT INQ SET; do
-		for queue in Q{1..10}; do
+		for queue in $(printf '%s\n' Q{1..10} | sort -R --random-source=<(yes $right)); do
 			echo "DEFINE QLOCAL($queue)"
 			echo "SET AUTHREC PROFILE($queue) OBJTYPE(QUEUE) GROUP(G) AUTHADD($right)"
 		done >$right.mqsc
@@ -196,4 +196,36 @@ END
 	wait "${sessions[@]}" || true
 	assert_equal "$(cat ./*.report | grep -c AMQ8006I)" 10
 	assert_equal "$(qadmin -c 'DISPLAY AUTHREC' | grep -c 'AUTHLIST(GET,INQ,PUT,SET)')" 10
+}
+
+@test "each command sees those before it, though they share their commits" {
+	run -10 qadmin -e <<'END'
+DEFINE QLOCAL(A) DEFPRTY(1)
+DEFINE QLOCAL(B)
+ALTER QLOCAL(A) BOTHRESH(2)
+DEFINE QLOCAL(C) LIKE(A)
+DEFINE QALIAS(D)
+DEFINE QLOCAL(D)
+DEFINE QLOCAL(E)
+DELETE QLOCAL(E)
+SET CHLAUTH(F) TYPE(ADDRESSMAP) ADDRESS(*) ACTION(REPLACE)
+SET CHLAUTH(F) TYPE(ADDRESSMAP) ACTION(REMOVEALL)
+DISPLAY CHLAUTH(F)
+DEFINE QLOCAL(G) LIKE(C)
+DISPLAY QLOCAL(G) DEFPRTY BOTHRESH
+END
+	assert_equal "$(grep -oP '^AMQ\K\d+' <<<"$output" | paste -sd' ')" \
+		'8006 8006 8008 8006 8006 8151 8006 8007 8877 8877 8147 8006 8409'
+	assert_line --regexp 'BOTHRESH\(2\) +DEFPRTY\(1\)'
+}
+
+@test "no command is reported as done if its commit fails" {
+	qctl init
+	printf 'DEFINE QALIAS(A%d)\n' {1..50} >aliases.mqsc
+	run -10 bash -c 'ulimit -f 1; qadmin aliases.mqsc'
+	refute_output --partial AMQ8006I
+	assert_line --regexp '^qadmin: aliases.mqsc:1: .*50 commands, from this line on, may be lost'
+	assert_line '50 valid MQSC commands could not be processed.'
+	run -10 qadmin -c 'DISPLAY QALIAS(A*)'
+	qadmin aliases.mqsc
 }

@@ -189,16 +189,17 @@ static int take_record(struct qd_mqsc_call *call, struct record *record, struct 
 	return rc;
 }
 
-static int store_rights(struct qd_mqsc_call *call, void *context, struct qd_error *error)
+static int store_rights(struct qd_mqsc_call *call, const struct record *record,
+                        struct qd_error *error)
 {
-	struct record *record = context;
 	struct qd_setting fields[FIELD_COUNT];
-	const struct qd_object_change change = { QD_OBJECT_AUTHREC, record->name, QD_CHANGE_REPLACE,
+	const struct qd_object_change change = { QD_OBJECT_AUTHREC, record->name,
+		                                 QD_CHANGE_REPLACE | QD_CHANGE_DEFER,
 		                                 .settings = fields, .setting_count = FIELD_COUNT };
 	char rights[RIGHTS_BYTES];
 	struct qd_object old;
-	int rc = qd_object_read(call->connection, change.type, change.name, QD_READ_OPTIONAL, &old,
-	                        error);
+	int rc = qd_object_read(call->connection, change.type, change.name,
+	                        QD_READ_OPTIONAL | QD_READ_TO_CHANGE, &old, error);
 	uint32_t bits = old.count > 0 ? bits_of(qd_object_value(&old, "AUTHLIST")) : 0;
 
 	qd_object_free(&old);
@@ -221,25 +222,18 @@ int qd_mqsc_set_authrec(struct qd_mqsc_call *call, struct qd_error *error)
 	if (rc == 0)
 		rc = qd_mqsc_check_all_taken(call, error);
 	qd_mqsc_note_class(call, qd_mqsc_next_class(call->subject, &index));
-	if (rc != 0 || !qd_mqsc_proceed(call))
+	if (rc != 0 || !qd_mqsc_proceed_deferred(call))
 		return rc;
-	rc = qd_mqsc_exclusively(call, store_rights, &record, error);
+	rc = store_rights(call, &record, error);
 	if (rc == 0)
 		qd_mqsc_say(call->session, call->subject->created, "qdeck authority record set.");
 	return rc;
 }
 
-static int remove_record(struct qd_mqsc_call *call, void *context, struct qd_error *error)
-{
-	const struct record *record = context;
-	const struct qd_object_change change = { QD_OBJECT_AUTHREC, .name = record->name };
-
-	return qd_object_delete(call->connection, &change, error);
-}
-
 int qd_mqsc_delete_authrec(struct qd_mqsc_call *call, struct qd_error *error)
 {
 	struct record record = { 0 };
+	const struct qd_object_change change = { QD_OBJECT_AUTHREC, .name = record.name };
 	bool may_be_missing = false;
 	int rc = take_record(call, &record, error);
 
@@ -249,7 +243,7 @@ int qd_mqsc_delete_authrec(struct qd_mqsc_call *call, struct qd_error *error)
 		rc = qd_mqsc_check_all_taken(call, error);
 	if (rc != 0 || !qd_mqsc_proceed(call))
 		return rc;
-	return qd_mqsc_say_deleted(call, qd_mqsc_exclusively(call, remove_record, &record, error),
+	return qd_mqsc_say_deleted(call, qd_object_delete(call->connection, &change, error),
 	                           may_be_missing);
 }
 

@@ -7,9 +7,6 @@
 #include <stdio.h>
 #include <strings.h>
 
-#define LOCK_NAME "SYSTEM.QDECK.MQSC"
-#define LOCK_WAIT_MS 60000
-
 const struct qd_mqsc_item *qd_mqsc_take(struct qd_mqsc_call *call, const char *keyword)
 {
 	if (keyword) {
@@ -145,23 +142,28 @@ int qd_mqsc_check_all_taken(struct qd_mqsc_call *call, struct qd_error *error)
 	return item ? fail_unknown_option(call, item->keyword, error) : 0;
 }
 
-bool qd_mqsc_proceed(struct qd_mqsc_call *call)
+static bool end_checks(struct qd_mqsc_call *call)
 {
 	call->checked = true;
 	call->line = call->items[0].line;
 	return call->connection != NULL;
 }
 
-int qd_mqsc_exclusively(struct qd_mqsc_call *call, qd_mqsc_work *work, void *context,
-                        struct qd_error *error)
+bool qd_mqsc_proceed(struct qd_mqsc_call *call)
 {
-	int rc = qd_lock(call->connection, LOCK_NAME, LOCK_WAIT_MS, error);
+	qd_mqsc_flush(call->session);
+	return end_checks(call);
+}
 
-	if (rc == 0) {
-		rc = work(call, context, error);
-		qd_unlock(call->connection, LOCK_NAME);
-	}
-	return rc;
+bool qd_mqsc_proceed_deferred(struct qd_mqsc_call *call)
+{
+	struct qd_mqsc_session *session = call->session;
+
+	if (!end_checks(call))
+		return false;
+	if (session->deferred_count++ == 0)
+		session->deferred_line = call->line;
+	return true;
 }
 
 char qd_mqsc_separator(const struct qd_attribute *attribute)

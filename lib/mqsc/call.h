@@ -120,6 +120,9 @@ int qd_mqsc_check_all_taken(struct qd_mqsc_call *call, struct qd_error *error);
 /* Ends the checks, and says whether the command is to be carried out. */
 bool qd_mqsc_proceed(struct qd_mqsc_call *call);
 
+/* The same, for a handler that uses QD_CHANGE_DEFER: its report waits until that is durable. */
+bool qd_mqsc_proceed_deferred(struct qd_mqsc_call *call);
+
 /* Names the type in the warning, if its objects have no effect. */
 void qd_mqsc_note_class(const struct qd_mqsc_call *call, const struct qd_object_class *class);
 
@@ -139,9 +142,6 @@ int qd_mqsc_take_settings(struct qd_mqsc_call *call, const struct qd_object_clas
 /* One line of the report, under IBM's number for it unless that is 0. */
 void qd_mqsc_say(struct qd_mqsc_session *session, int message, const char *format, ...)
 	QD_PRINTF(3, 4);
-
-/* Hands session->out to the writer. */
-void qd_mqsc_flush(struct qd_mqsc_session *session);
 
 /* Reports a failure that does not end the command, such as one damaged queue among many. */
 void qd_mqsc_complain(struct qd_mqsc_session *session, size_t line, const struct qd_error *error);
@@ -170,11 +170,6 @@ int qd_mqsc_locate(struct qd_mqsc_call *call, const struct qd_object_class **cla
 
 /* Reports a deletion that ended with rc, and returns what the command ends with. */
 int qd_mqsc_say_deleted(const struct qd_mqsc_call *call, int rc, bool may_be_missing);
-
-/* Runs work, which reads an object and writes it back, while no other session does the same. */
-typedef int qd_mqsc_work(struct qd_mqsc_call *call, void *context, struct qd_error *error);
-int qd_mqsc_exclusively(struct qd_mqsc_call *call, qd_mqsc_work *work, void *context,
-                        struct qd_error *error);
 
 /* Adds a continuation, and the keyword with its value as it reads back (dump.c). */
 void qd_mqsc_dump_value(struct qd_buffer *out, const struct qd_value *value);

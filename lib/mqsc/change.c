@@ -50,7 +50,8 @@ static int change_settings(struct qd_mqsc_call *call, struct qd_object_change ch
 	change.name = call->name;
 	change.settings = settings.list;
 	change.setting_count = settings.count;
-	if (rc == 0 && qd_mqsc_proceed(call))
+	change.flags |= QD_CHANGE_DEFER;
+	if (rc == 0 && qd_mqsc_proceed_deferred(call))
 		rc = apply(call->connection, &change, error);
 	if (rc == 0 && call->connection && call->subject->caution)
 		call->subject->caution(call, &change);

@@ -27,8 +27,10 @@ struct qd_mqsc_session {
 	uint64_t read_count;
 	uint64_t malformed_count;
 	uint64_t failed_count;
-	struct qd_buffer out;  /* what is yet to be written */
-	struct qd_buffer idle; /* the names of what had no effect, each ended by a NUL */
+	uint64_t deferred_count; /* commands that wait for qd_mqsc_flush */
+	size_t deferred_line;    /* of the first of them */
+	struct qd_buffer out;    /* what is yet to be written */
+	struct qd_buffer idle;   /* the names of what had no effect, each ended by a NUL */
 };
 
 /* The lines with which runmqsc starts and ends its report. */
@@ -37,6 +39,9 @@ void qd_mqsc_write_summary(struct qd_mqsc_session *session);
 
 /* False if the command is END, which ends the script that it is in. */
 bool qd_mqsc_run(struct qd_mqsc_session *session, const struct qd_mqsc_command *command);
+
+/* Makes all that has run durable, and writes its report.  Call it before waiting for more input. */
+void qd_mqsc_flush(struct qd_mqsc_session *session);
 
 /* Writes commands that make the same definitions in another queue manager. */
 int qd_mqsc_dump(struct qd_mqsc_session *session, struct qd_error *error);

@@ -59,7 +59,7 @@ static int make_name(const struct qd_mqsc_call *call, struct rule *rule, struct 
 	}
 	rule->change = (struct qd_object_change){ .type = rule->class->type,
 		                                  .name = qd_buffer_text(&rule->name),
-		                                  .flags = QD_CHANGE_REPLACE,
+		                                  .flags = QD_CHANGE_REPLACE | QD_CHANGE_DEFER,
 		                                  .settings = rule->settings.list,
 		                                  .setting_count = rule->settings.count };
 	if (rule->name.failed)
@@ -132,9 +132,8 @@ static int remove_all(struct qd_connection *connection, const struct rule *rule,
 	return rc;
 }
 
-static int apply(struct qd_mqsc_call *call, void *context, struct qd_error *error)
+static int apply(struct qd_mqsc_call *call, struct rule *rule, struct qd_error *error)
 {
-	struct rule *rule = context;
 	struct qd_object old = { 0 };
 	int rc = 0;
 
@@ -142,7 +141,9 @@ static int apply(struct qd_mqsc_call *call, void *context, struct qd_error *erro
 		return remove_all(call->connection, rule, error);
 	if (rule->action != REPLACE)
 		rc = qd_object_read(call->connection, rule->change.type, rule->change.name,
-		                    rule->action == ADD ? QD_READ_OPTIONAL : 0, &old, error);
+		                    QD_READ_TO_CHANGE |
+		                            (rule->action == ADD ? QD_READ_OPTIONAL : 0),
+		                    &old, error);
 	if (rc == 0 && old.count > 0)
 		rc = edit(call->connection, rule, &old, error);
 	else if (rc == 0)
@@ -164,8 +165,9 @@ int qd_mqsc_set_rule(struct qd_mqsc_call *call, struct qd_error *error)
 		rc = qd_mqsc_take_settings(call, rule.class, &rule.settings, error);
 	if (rc == 0)
 		rc = make_name(call, &rule, error);
-	if (rc == 0 && qd_mqsc_proceed(call))
-		rc = qd_mqsc_exclusively(call, apply, &rule, error);
+	if (rc == 0 &&
+	    (rule.action == REMOVE_ALL ? qd_mqsc_proceed : qd_mqsc_proceed_deferred)(call))
+		rc = apply(call, &rule, error);
 	if (rc == 0 && call->connection)
 		qd_mqsc_say(call->session, call->subject->created, "qdeck %s set.",
 		            call->subject->noun);

@@ -9,6 +9,7 @@
 
 #define SYNTAX_ERROR 8405
 #define OTHER_ERROR 8101
+#define HELD_REPORT_BYTES QD_MIB
 #define WARNING_LIST_BYTES 400
 
 static const struct {
@@ -26,10 +27,27 @@ static const struct {
 	{ QD_RC_UNAVAILABLE, "AMQ8420I: Status not found." },
 };
 
+/* Nothing may be reported as done before it is durable. */
+static void commit_deferred(struct qd_mqsc_session *session)
+{
+	struct qd_error error;
+
+	if (qd_object_flush(session->connection, &error) != 0) {
+		qd_buffer_clear(&session->out);
+		qd_error_append(&error, "; %" PRIu64 " command%s, from this line on, may be lost",
+		                session->deferred_count, session->deferred_count == 1 ? "" : "s");
+		session->complain(session->context, session->deferred_line, &error);
+		session->failed_count += session->deferred_count;
+	}
+	session->deferred_count = 0;
+}
+
 void qd_mqsc_flush(struct qd_mqsc_session *session)
 {
 	struct qd_error error;
 
+	if (session->deferred_count > 0)
+		commit_deferred(session);
 	if (session->out.failed) {
 		(void)qd_fail_memory(&error);
 		session->complain(session->context, 0, &error);
@@ -60,6 +78,7 @@ void qd_mqsc_complain(struct qd_mqsc_session *session, size_t line, const struct
 {
 	size_t i = 0;
 
+	qd_mqsc_flush(session);
 	while (i < QD_COUNT_OF(failures) && failures[i].reason != error->reason)
 		i++;
 	if (i < QD_COUNT_OF(failures))
@@ -74,6 +93,7 @@ void qd_mqsc_complain(struct qd_mqsc_session *session, size_t line, const struct
 static void reject(struct qd_mqsc_session *session, size_t line, struct qd_error *error)
 {
 	session->malformed_count++;
+	qd_mqsc_flush(session);
 	qd_mqsc_say(session, SYNTAX_ERROR, "Syntax error detected in line %zu.", line);
 	qd_mqsc_flush(session);
 	error->reason = QD_RC_BAD_DATA;
@@ -136,7 +156,8 @@ bool qd_mqsc_run(struct qd_mqsc_session *session, const struct qd_mqsc_command *
 	echo(session, command->source, counts);
 	if (counts)
 		carry_out(session, command);
-	qd_mqsc_flush(session);
+	if (session->deferred_count == 0 || session->out.length >= HELD_REPORT_BYTES)
+		qd_mqsc_flush(session);
 	return !is_end(command);
 }
 
@@ -164,6 +185,7 @@ static void say_count(struct qd_mqsc_session *session, uint64_t count, const cha
 
 void qd_mqsc_write_summary(struct qd_mqsc_session *session)
 {
+	qd_mqsc_flush(session);
 	say_count(session, session->read_count, "No MQSC commands read.", "One MQSC command read.",
 	          "MQSC commands read.");
 	say_count(session, session->malformed_count, "No commands have a syntax error.",

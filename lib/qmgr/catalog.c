@@ -86,6 +86,8 @@ void qd_catalog_close(struct qd_catalog *catalog)
 {
 	if (!catalog)
 		return;
+	qd_unit_free(catalog->pending.unit);
+	qd_buffer_free(&catalog->pending.locks);
 	if (catalog->queue)
 		qd_store_queue_close(catalog->queue);
 	if (catalog->batch)

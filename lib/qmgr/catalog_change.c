@@ -30,10 +30,10 @@ static const struct rules {
 	{ QD_OBJECT_SUB, qd_subscription_stage, qd_subscription_stage_removal },
 };
 
-static const struct rules *rules_of(const struct qd_change *change)
+static const struct rules *rules_of(const struct qd_entry *entry)
 {
 	for (size_t i = 0; i < QD_COUNT_OF(type_rules); i++)
-		if (type_rules[i].type == change->request->type)
+		if (type_rules[i].type == entry->class->type)
 			return &type_rules[i];
 	return NULL;
 }
@@ -102,8 +102,8 @@ static int stage_settings(struct qd_change *change, struct qd_error *error)
 	const struct qd_object_change *request = change->request;
 	int rc = qd_entry_apply(&change->entry, request->settings, request->setting_count, error);
 
-	if (rc == 0 && rules_of(change))
-		rc = stage_by_rules(change, rules_of(change), error);
+	if (rc == 0 && rules_of(&change->entry))
+		rc = stage_by_rules(change, rules_of(&change->entry), error);
 	return rc != 0 ? rc : qd_change_stage(change, &change->entry, error);
 }
 
@@ -214,8 +214,8 @@ static int stage_delete(struct qd_change *change, struct qd_error *error)
 	if (rc == 0 && (change->request->flags & QD_CHANGE_IF_LAPSED) &&
 	    !qd_has_lapsed(change->catalog, entry))
 		return qd_fail(error, QD_RC_OBJECT_IN_USE, "%s has not lapsed", entry->name);
-	if (rc == 0 && rules_of(change))
-		rc = rules_of(change)->stage_removal(change, error);
+	if (rc == 0 && rules_of(&change->entry))
+		rc = rules_of(&change->entry)->stage_removal(change, error);
 	if (rc == 0 && (entry->class->traits & QD_CLASS_HOLDS_MESSAGES))
 		rc = stage_drop(change, error);
 	return rc != 0 ? rc : stage_replacement(change, entry, NULL, error);
@@ -288,6 +288,15 @@ static int stage(struct qd_change *change, enum qd_catalog_action action, struct
 	}
 }
 
+void qd_catalog_tidy(struct qd_catalog *catalog)
+{
+	const struct qd_history_policy none = { .kind = QD_HISTORY_NONE };
+	struct qd_error ignored;
+
+	if (qd_store_chores(catalog->queue) & QD_CHORE_ROTATE)
+		(void)qd_store_rotate(catalog->queue, &none, false, &ignored);
+}
+
 /* The change is durable by now, so a failure here only leaves the chore to whoever is next. */
 static void give_back_space(struct qd_change *change, enum qd_catalog_action action)
 {
@@ -297,11 +306,7 @@ static void give_back_space(struct qd_change *change, enum qd_catalog_action act
 	if (action == QD_CATALOG_CLEAR &&
 	    qd_catalog_queue(change->catalog, change->entry.name, &cleared, &ignored) == 0)
 		(void)qd_store_rotate(change->log, &cleared.history, false, &ignored);
-	if (qd_store_chores(change->catalog->queue) & QD_CHORE_ROTATE) {
-		const struct qd_history_policy none = { .kind = QD_HISTORY_NONE };
-
-		(void)qd_store_rotate(change->catalog->queue, &none, false, &ignored);
-	}
+	qd_catalog_tidy(change->catalog);
 }
 
 static int check_allowed(const struct qd_entry *entry, enum qd_catalog_action action,
@@ -322,17 +327,22 @@ static int check_allowed(const struct qd_entry *entry, enum qd_catalog_action ac
 	return 0;
 }
 
+const char *qd_catalog_lock_name(const struct qd_entry *entry, struct qd_buffer *scratch)
+{
+	qd_buffer_add_text(scratch, QD_CATALOG_QUEUE " ");
+	if (rules_of(entry))
+		qd_buffer_add_text(scratch, entry->class->keyword);
+	else
+		qd_buffer_add(scratch, entry->key.data, entry->key.length);
+	return qd_buffer_text(scratch);
+}
+
 static int commit_locked(struct qd_change *change, enum qd_catalog_action action,
                          struct qd_error *error)
 {
 	struct qd_store *store = change->catalog->store;
 	struct qd_buffer lock = { 0 };
-
-	qd_buffer_printf(&lock, QD_CATALOG_QUEUE " %s",
-	                 rules_of(change) ? change->entry.class->keyword
-	                                  : qd_buffer_text(&change->entry.key));
-
-	const char *lock_name = qd_buffer_text(&lock);
+	const char *lock_name = qd_catalog_lock_name(&change->entry, &lock);
 	int rc = lock.failed ? qd_fail_memory(error)
 	                     : qd_store_lock(store, lock_name, qd_store_patience_ms(store), error);
 
@@ -346,6 +356,42 @@ static int commit_locked(struct qd_change *change, enum qd_catalog_action action
 	return rc;
 }
 
+static int commit_alone(struct qd_change *change, enum qd_catalog_action action,
+                        struct qd_error *error)
+{
+	qd_pending_commit(change->catalog);
+
+	int rc = qd_unit_new(change->catalog->store, &change->unit, error);
+
+	if (rc == 0)
+		rc = commit_locked(change, action, error);
+	qd_unit_free(change->unit);
+	if (rc == 0)
+		give_back_space(change, action);
+	return rc;
+}
+
+/* Only if it reads no definition that may be pending, and no later change would read this one. */
+static bool may_defer(const struct qd_change *change, enum qd_catalog_action action)
+{
+	const struct qd_entry *entry = &change->entry;
+	const char *default_object = entry->class->default_object;
+
+	return (change->request->flags & QD_CHANGE_DEFER) &&
+	       (action == QD_CATALOG_DEFINE || action == QD_CATALOG_ALTER) &&
+	       !change->request->like && !rules_of(entry) && entry->class->name_max > 0 &&
+	       !(default_object && strcmp(entry->name, default_object) == 0);
+}
+
+/* The unit is shared, so such a change must be refused before it adds anything to it. */
+static int defer(struct qd_change *change, enum qd_catalog_action action, struct qd_error *error)
+{
+	int rc = qd_pending_lock(change->catalog, &change->entry, false, error);
+
+	change->unit = change->catalog->pending.unit;
+	return rc != 0 ? rc : stage(change, action, error);
+}
+
 static int attempt_change(struct qd_catalog *catalog, enum qd_catalog_action action,
                           const struct qd_object_change *request, struct qd_error *error)
 {
@@ -355,12 +401,7 @@ static int attempt_change(struct qd_catalog *catalog, enum qd_catalog_action act
 	if (rc == 0)
 		rc = check_allowed(&change.entry, action, error);
 	if (rc == 0)
-		rc = qd_unit_new(catalog->store, &change.unit, error);
-	if (rc == 0)
-		rc = commit_locked(&change, action, error);
-	qd_unit_free(change.unit);
-	if (rc == 0)
-		give_back_space(&change, action);
+		rc = (may_defer(&change, action) ? defer : commit_alone)(&change, action, error);
 	if (change.log)
 		qd_store_queue_close(change.log);
 	qd_entry_free(&change.entry);

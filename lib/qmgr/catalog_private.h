@@ -5,11 +5,21 @@
 #include "qmgr/catalog.h"
 #include "qmgr/catalog_entry.h"
 
+/* The changes that wait for qd_object_flush. */
+struct qd_pending {
+	struct qd_unit *unit;
+	struct qd_buffer locks; /* their names, each ended by a NUL */
+	size_t count;
+	bool last_is_only_read;
+	struct qd_error failure;
+};
+
 struct qd_catalog {
 	struct qd_connection *connection;
 	struct qd_store *store;
 	struct qd_store_queue *queue; /* QD_CATALOG_QUEUE */
 	struct qd_store_batch *batch;
+	struct qd_pending pending;
 	struct qd_hold *holds;
 };
 
@@ -42,6 +52,13 @@ int qd_catalog_filed(struct qd_catalog *catalog, enum qd_object_type type, struc
 int qd_catalog_temporary(struct qd_catalog *catalog, enum qd_object_type type,
                          struct qd_buffer *found, struct qd_error *error);
 void qd_entries_free(struct qd_buffer *entries);
+
+/* ---- catalog_pending.c ---- */
+
+/* Locks the entry's name until the pending unit commits. */
+int qd_pending_lock(struct qd_catalog *catalog, const struct qd_entry *entry, bool only_to_read,
+                    struct qd_error *error);
+void qd_pending_commit(struct qd_catalog *catalog);
 
 /* ---- object.c ---- */
 
@@ -80,6 +97,12 @@ struct qd_change {
 
 /* Adds the storing of a definition to the change's unit. */
 int qd_change_stage(struct qd_change *change, struct qd_entry *entry, struct qd_error *error);
+
+/* The lock that a change of the entry holds, spelled in scratch. */
+const char *qd_catalog_lock_name(const struct qd_entry *entry, struct qd_buffer *scratch);
+
+/* Gives back the space of old definitions, if that is due. */
+void qd_catalog_tidy(struct qd_catalog *catalog);
 
 enum qd_catalog_action {
 	QD_CATALOG_DEFINE,

@@ -199,6 +199,8 @@ int qd_object_read(struct qd_connection *connection, enum qd_object_type type, c
 
 	*object = (struct qd_object){ 0 };
 	qd_sweep_if_lapsed(catalog, type, name);
+	if (rc == 0 && (flags & QD_READ_TO_CHANGE))
+		rc = qd_pending_lock(catalog, &entry, true, error);
 	if (rc == 0)
 		rc = (optional ? qd_catalog_lookup : qd_catalog_require)(catalog, &entry, error);
 	if (rc == 0 && entry.version != 0) {
