@@ -21,6 +21,7 @@ enum qd_run_flag {
 	QD_RUN_IDS_COUNT_UP = 1 << 1, /* else all have the same id */
 	QD_RUN_COUNT_DEATH = 1 << 2,
 	QD_RUN_HAS_EXPIRED = 1 << 3, /* stays set while it is claimed, to be discarded */
+	QD_RUN_WAS_DELAYED = 1 << 4, /* when it was claimed, as only a clear does */
 };
 
 /* When messages become ready, and what a deferral left on them. */

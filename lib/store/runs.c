@@ -201,7 +201,7 @@ static int64_t wake_time(const struct qd_schedule *schedule, int64_t now_ms)
 static void set_state(struct qd_run *run, int64_t now_ms)
 {
 	run->owner = 0;
-	run->flags &= (uint8_t)~QD_RUN_COUNT_DEATH;
+	run->flags &= (uint8_t) ~(QD_RUN_COUNT_DEATH | QD_RUN_WAS_DELAYED);
 	if (run->expires_ms != 0 && run->expires_ms <= now_ms)
 		run->flags |= QD_RUN_HAS_EXPIRED;
 	if (run->flags & QD_RUN_HAS_EXPIRED)
@@ -253,6 +253,8 @@ void qd_runs_claim(struct qd_index *index, const struct qd_run *run, const struc
 	claimed.flags &= (uint8_t)~QD_RUN_COUNT_DEATH;
 	if (count_death)
 		claimed.flags |= QD_RUN_COUNT_DEATH;
+	if (run->state == QD_RUN_DELAYED)
+		claimed.flags |= QD_RUN_WAS_DELAYED;
 	change(index, run, &claimed);
 }
 
@@ -264,7 +266,8 @@ void qd_runs_return(struct qd_index *index, const struct qd_run *run, const stru
 	if (part->schedule.due_ms != run->schedule.due_ms ||
 	    part->schedule.since_ms != run->schedule.since_ms)
 		returned.wake_ms = wake_time(&part->schedule, now_ms);
-	else if (run->state == QD_RUN_CLAIMED && !(run->flags & QD_RUN_HAS_EXPIRED))
+	else if (run->state == QD_RUN_CLAIMED &&
+	         !(run->flags & (QD_RUN_HAS_EXPIRED | QD_RUN_WAS_DELAYED)))
 		returned.wake_ms = QD_MIN(part->wake_ms, now_ms);
 	set_state(&returned, now_ms);
 	note_delay(index, &returned, now_ms);
