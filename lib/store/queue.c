@@ -38,6 +38,14 @@ static struct qd_store_queue *find_open(struct qd_store *store, const char *name
 	return queue;
 }
 
+/* A drop whose committer died shows only when the index catches up. */
+static int confirm(struct qd_store_queue *queue, struct qd_error *error)
+{
+	int reason = qd_queue_enter(queue, error);
+
+	return reason != 0 ? reason : qd_queue_leave(queue, error);
+}
+
 static int open_anew(struct qd_store *store, const char *name, bool create,
                      struct qd_store_queue **opened, struct qd_error *error)
 {
@@ -54,6 +62,8 @@ static int open_anew(struct qd_store *store, const char *name, bool create,
 	*bucket_of(store, name) = queue;
 	reason = qd_queue_load(queue, create, error);
 	if (reason == 0)
+		reason = confirm(queue, error);
+	if (reason == 0)
 		*opened = queue;
 	else
 		qd_store_queue_close(queue);
@@ -64,17 +74,17 @@ int qd_store_queue_open(struct qd_store *store, const char *name, bool create,
                         struct qd_store_queue **queue, struct qd_error *error)
 {
 	struct qd_store_queue *found = find_open(store, name);
-	int reason = 0;
+	int reason = QD_RC_Q_DELETED;
 
 	*queue = NULL;
 	if (name[0] == '\0' || strlen(name) > QD_NAME_MAX)
 		return qd_fail(error, QD_RC_OBJECT_NAME_ERROR,
 		               "a queue's name has 1 to %d characters", QD_NAME_MAX);
-	if (found && !qd_index_is(&found->index, QD_INDEX_READY))
-		reason = qd_queue_load(found, false, error);
-	if (!found || found->is_deleted)
-		return open_anew(store, name, create, queue, error);
-	if (reason == 0) {
+	if (found)
+		reason = confirm(found, error);
+	while (reason == QD_RC_Q_DELETED)
+		reason = open_anew(store, name, create, queue, error);
+	if (reason == 0 && !*queue) {
 		found->references++;
 		*queue = found;
 	}
