@@ -38,6 +38,9 @@ static int put_all(struct qd_producer *producer, const struct qd_arguments *argu
 	if (rc == 0)
 		rc = qd_open(destination.connection, destination.name,
 		             QD_OPEN_OUTPUT | (create ? QD_OPEN_CREATE : 0), &queue, error);
+	/* Where the error asks about a near name, that is the likelier remedy. */
+	if (rc == QD_RC_UNKNOWN_OBJECT_NAME && !create && !strchr(error->text, '?'))
+		qd_error_append(error, "; --create would define it");
 	destination.context = queue;
 	return rc != 0 ? rc : qd_produce(producer, &destination, error);
 }

@@ -214,6 +214,13 @@ assert_pages() {
 	assert_pages 'raise raise raise' 1
 }
 
+@test "a store that cannot be written does not keep a page from going out" {
+	fill 8
+	run -3 bash -c 'ulimit -f 0; qdepth-alert ORDERS --on-raise "echo paged"'
+	assert_line paged
+	assert_line --regexp '^QDECK UNKNOWN - ORDERS has 8 messages .*cannot write'
+}
+
 @test "a hook learns the facts from variables, and its output stays off standard output" {
 	fill 10
 	run -2 --separate-stderr qdepth-alert ORDERS --on-raise \

@@ -126,6 +126,8 @@ start_load() {
 	before=$(find "$QDECK_HOME" -name run -prune -o -print | sort)
 	run -66 qput ORDRES -d x
 	assert_output --partial 'did you mean ORDERS?'
+	run -66 qput REFUNDS -d x
+	assert_output --partial '--create would define it'
 	run -66 qput -m DEFUALT ORDERS -d x
 	seq 3 >in
 	run -66 qput --commit-every 1 ORDERS in absent

@@ -235,7 +235,7 @@ assert_refused() {
 }
 
 @test "options fill in what a JSON line leaves out, and no line leaks into the next" {
-	printf '%s\r\n' $'\xef\xbb\xbf\t{ "BODY": "a", "Priority": 5, "user": "ann", "properties": {"k": 1} } ' \
+	printf '%s\r\n' $'\xef\xbb\xbf\t{ "BODY": "a", "Priority": 5.0, "user": "ann", "properties": {"k": 1} } ' \
 		'' $' \t' '{"body":"b","correl_id":null}' |
 		qput -f jsonl -p 2 -P k=v -P j=w --correl-id c ORDERS
 	run -0 qget --printf '{body} {priority} {correl_id} {properties.k} {properties.j} {put_appl_name}\n' ORDERS

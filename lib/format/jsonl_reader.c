@@ -15,7 +15,9 @@
 #include "format/property.h"
 #include "format/timestamp.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #define BASE64_SUFFIX "_base64"
@@ -102,12 +104,30 @@ static bool is_exact(const struct qd_jsonl_reader *reader, struct json_object *v
 	                                     strlen(LOWEST_INTEGER));
 }
 
+/* Tables turn a column of whole numbers into 3.0 and the like as soon as one cell is empty. */
+static bool read_whole_real(struct json_object *value, int64_t *number)
+{
+	const char *text = qd_json_c.json_object_get_string(value);
+	char *end;
+
+	if (!text)
+		return false;
+	errno = 0;
+	*number = strtoll(text, &end, 10);
+	return errno == 0 && *end == '.' && end[1 + strspn(end + 1, "0")] == '\0';
+}
+
 static int read_integer(const struct qd_jsonl_reader *reader, struct json_object *value,
                         int64_t lowest, int64_t highest, int64_t *number, struct qd_error *error)
 {
+	bool is_whole;
+
 	*number = qd_json_c.json_object_get_int64(value);
-	if (is_a(value, json_type_int) && *number >= lowest && *number <= highest &&
-	    is_exact(reader, value, *number))
+	if (is_a(value, json_type_double))
+		is_whole = read_whole_real(value, number);
+	else
+		is_whole = is_a(value, json_type_int) && is_exact(reader, value, *number);
+	if (is_whole && *number >= lowest && *number <= highest)
 		return 0;
 	return qd_fail(error, QD_RC_BAD_DATA,
 	               "it must be a whole number from %" PRId64 " to %" PRId64, lowest, highest);
