@@ -148,6 +148,7 @@ static void revisit(struct gathering *gathering)
 	uint64_t returns = qd_totals_of(gathering->index)->returns;
 	uint64_t from;
 
+	gathering->index->header->unseen_returns = 0;
 	if (returns - cursor->returns_seen > RETURNS_TRUSTED)
 		*cursor = (struct qd_cursor){ .returns_seen = returns };
 	from = cursor->revisit_seq;

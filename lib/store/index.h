@@ -87,6 +87,7 @@ struct qd_index_header {
 	int64_t reaped_ns; /* when the dead were last looked for; only a hint */
 	struct qd_totals totals;
 	struct qd_range returns[QD_RETURN_COUNT]; /* what has lately become ready again */
+	uint32_t unseen_returns; /* how many of the last of those no cursor has seen */
 };
 
 #define QD_FAULT_CORRUPT (-1)

@@ -177,14 +177,29 @@ static void insert_joined(struct qd_index *index, struct qd_run run)
 	insert(index, run);
 }
 
+/* A cursor that the ring laps starts again from the top, so a flood only widens the last range. */
+static void note_return(struct qd_index *index, struct qd_range range)
+{
+	struct qd_index_header *header = index->header;
+	uint64_t *count = &qd_totals_of(index)->returns;
+	struct qd_range *last = &header->returns[(*count - 1) % QD_RETURN_COUNT];
+
+	if (header->unseen_returns >= QD_RETURN_COUNT / 2) {
+		last->first = QD_MIN(last->first, range.first);
+		last->last = QD_MAX(last->last, range.last);
+	} else {
+		header->returns[(*count)++ % QD_RETURN_COUNT] = range;
+		header->unseen_returns++;
+	}
+}
+
 static void change(struct qd_index *index, const struct qd_run *run, const struct qd_run *part)
 {
 	qd_index_begin(index);
 	cut_out(index, run, part);
 	insert_joined(index, *part);
 	if (part->state == QD_RUN_READY && index->fault == 0)
-		index->header->returns[qd_totals_of(index)->returns++ % QD_RETURN_COUNT] =
-			(struct qd_range){ part->first, part->last };
+		note_return(index, (struct qd_range){ part->first, part->last });
 	qd_index_end(index);
 }
 

@@ -138,6 +138,34 @@ TEST(a_get_selects_by_id_or_by_filter_and_leaves_the_rest)
 	qd_disconnect(connection);
 }
 
+TEST(a_flood_of_returns_is_offered_again_without_what_was_refused_before_it)
+{
+	enum {
+		FLOOD = 1000
+	};
+	struct qd_connection *connection = connected();
+	struct qd_queue *queue = opened(connection, "ORDERS");
+	int calls = 0;
+	struct qd_get_options vowels = { .filter = accept_vowels, .filter_context = &calls };
+	struct qd_batch batch;
+
+	put_now(queue, "xyz");
+	for (int i = 0; i < FLOOD; i++)
+		CHECK_OK(try_put(queue, "a", 0));
+	commit(connection);
+	CHECK_OK(qd_get_batch(queue, &vowels, &batch, &error));
+	for (size_t i = 0; i < batch.count; i++)
+		CHECK_OK(qd_release(queue, &batch.messages[i], &error));
+	calls = 0;
+	for (uint64_t next_seq = 4; next_seq < 4 + FLOOD;) {
+		CHECK_OK(qd_get_batch(queue, &vowels, &batch, &error));
+		for (size_t i = 0; i < batch.count; i++)
+			CHECK_INT(batch.messages[i].seq, next_seq++);
+	}
+	CHECK_INT(calls, FLOOD);
+	qd_disconnect(connection);
+}
+
 TEST(a_delayed_message_is_hidden_until_it_is_due)
 {
 	struct qd_connection *connection = connected();
