@@ -3,8 +3,6 @@
 #include "cli/producer.h"
 #include "format/topic.h"
 
-#include <inttypes.h>
-
 enum {
 	RETAIN = QD_OPTION_LONG_ONLY,
 	TOPIC_OBJECT,
@@ -45,30 +43,6 @@ static int publish(void *context, struct qd_message *messages, size_t count,
 
 	with_flags.flags |= publication->put_flags;
 	return qd_put_batch(publication->topic, messages, count, &with_flags, error);
-}
-
-static const char *copies(uint64_t count)
-{
-	return count == 1 ? "copy" : "copies";
-}
-
-static void note_undelivered(uint64_t count, const char *fate, const struct qd_topic_totals *totals)
-{
-	if (count > 0)
-		qd_cli_note("%" PRIu64 " %s %s; the last queue to refuse was %s [%d %s]", count,
-		            copies(count), fate, totals->refusing_queue, totals->refusal,
-		            qd_reason_name(totals->refusal));
-}
-
-static void note_copies(const struct qd_queue *topic, bool verbose)
-{
-	struct qd_topic_totals totals;
-
-	qd_topic_totals(topic, &totals);
-	if (verbose)
-		qd_cli_note("%" PRIu64 " %s delivered", totals.copies, copies(totals.copies));
-	note_undelivered(totals.dead_letters, "dead-lettered", &totals);
-	note_undelivered(totals.dropped, "dropped", &totals);
 }
 
 static int publish_all(struct qd_producer *producer, const struct qd_arguments *arguments,
@@ -128,7 +102,7 @@ int main(int argc, char *argv[])
 		publication.put_flags |= QD_PUT_SHARE_MSG_ID;
 	qd_process_raise_file_limit(); /* every subscriber's queue is open at once */
 	if (publish_all(&producer, &arguments, &publication, &error) == 0)
-		note_copies(publication.topic, arguments.verbose);
+		qd_cli_note_copies(publication.topic, arguments.verbose);
 	else
 		status = qd_cli_report(&error);
 	qd_producer_free(&producer);

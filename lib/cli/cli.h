@@ -102,6 +102,9 @@ int qd_cli_exit_status(int reason);
 /* For a tool that goes on after a failure: reports it, and sets *status if that is still 0. */
 void qd_cli_report_first(const struct qd_error *error, int *status);
 
+/* Notes the copies of a topic's handle that did not arrive, and if verbose those that did. */
+void qd_cli_note_copies(const struct qd_queue *topic, bool verbose);
+
 /* "" for one and "s" for any other count. */
 const char *qd_cli_plural(uint64_t count);
 

@@ -208,3 +208,27 @@ void qd_cli_progress_clear(void)
 		(void)fputs(ERASE_LINE, stderr);
 	progress.shown = false;
 }
+
+static const char *copies(uint64_t count)
+{
+	return count == 1 ? "copy" : "copies";
+}
+
+static void note_undelivered(uint64_t count, const char *fate, const struct qd_topic_totals *totals)
+{
+	if (count > 0)
+		qd_cli_note("%" PRIu64 " %s %s; the last queue to refuse was %s [%d %s]", count,
+		            copies(count), fate, totals->refusing_queue, totals->refusal,
+		            qd_reason_name(totals->refusal));
+}
+
+void qd_cli_note_copies(const struct qd_queue *topic, bool verbose)
+{
+	struct qd_topic_totals totals;
+
+	qd_topic_totals(topic, &totals);
+	if (verbose)
+		qd_cli_note("%" PRIu64 " %s delivered", totals.copies, copies(totals.copies));
+	note_undelivered(totals.dead_letters, "dead-lettered", &totals);
+	note_undelivered(totals.dropped, "dropped", &totals);
+}

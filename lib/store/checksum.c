@@ -1,5 +1,5 @@
 /*
- * checksum.c - CRC-32C and FNV-1a.
+ * checksum.c - CRC-32C.
  *
  * Processors compute CRC-32C several times faster than zlib computes CRC-32, and a tool that needs
  * no zlib starts sooner.
@@ -12,8 +12,6 @@
 
 #define POLYNOMIAL 0x82f63b78U
 #define STRIDE 8
-#define FNV_BASIS 0xcbf29ce484222325U
-#define FNV_PRIME 0x100000001b3U
 
 /* tables[n][byte] is the effect of that byte when n more follow it. */
 static uint32_t tables[STRIDE][256];
@@ -71,14 +69,4 @@ uint32_t qd_checksum(uint32_t so_far, const void *data, size_t length)
 		return checksum_sse(so_far, data, length);
 #endif
 	return qd_checksum_portable(so_far, data, length);
-}
-
-uint64_t qd_wide_hash(struct qd_bytes bytes)
-{
-	const uint8_t *at = bytes.data;
-	uint64_t hash = FNV_BASIS;
-
-	for (size_t i = 0; i < bytes.length; i++)
-		hash = (hash ^ at[i]) * FNV_PRIME;
-	return hash;
 }

@@ -2,15 +2,12 @@
 #ifndef QD_STORE_CHECKSUM_H
 #define QD_STORE_CHECKSUM_H
 
-#include "qdeck.h"
+#include "base/hash.h"
 
 /* CRC-32C.  Start with 0, and pass a result back in to continue it. */
 uint32_t qd_checksum(uint32_t so_far, const void *data, size_t length);
 
 /* The same without the processor's help. */
 uint32_t qd_checksum_portable(uint32_t so_far, const void *data, size_t length);
-
-/* FNV-1a, for where 32 bits are too few to tell names apart. */
-uint64_t qd_wide_hash(struct qd_bytes bytes);
 
 #endif

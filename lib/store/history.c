@@ -34,6 +34,15 @@ int qd_history_open(struct qd_store *store, const char *queue, int *directory,
 	return 0;
 }
 
+const char *qd_history_path(const char *queue, const struct qd_history_file *file,
+                            const char *suffix, char path[QD_HISTORY_PATH_BYTES])
+{
+	snprintf(path, QD_HISTORY_PATH_BYTES, QD_HISTORY_DIRECTORY "/%s/%.*s" QD_LOG_SUFFIX "%s",
+	         qd_file_name_of(queue, "").text, (int)strcspn(file->name, "."), file->name,
+	         suffix);
+	return strrchr(path, '/') + 1;
+}
+
 static bool note_file(void *context, const char *name)
 {
 	struct qd_history_file file = { 0 };

@@ -15,6 +15,16 @@ struct qd_history_file {
 	char name[64];
 };
 
+#define QD_GZIP_SUFFIX ".gz"
+#define QD_HISTORY_PATH_BYTES 256
+
+/*
+ * Writes, for errors, the path within the store of a generation's plain log with a suffix after it.
+ * Returns the path's last part, which is the file's name.
+ */
+const char *qd_history_path(const char *queue, const struct qd_history_file *file,
+                            const char *suffix, char path[QD_HISTORY_PATH_BYTES]);
+
 /* Opens the queue's directory; *directory is -1 if it has none. */
 int qd_history_open(struct qd_store *store, const char *queue, int *directory,
                     struct qd_error *error);

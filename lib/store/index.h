@@ -117,6 +117,12 @@ static inline struct qd_totals *qd_totals_of(const struct qd_index *index)
 	return &index->header->totals;
 }
 
+static inline struct qd_seal qd_seal_of(const struct qd_totals *totals)
+{
+	return (struct qd_seal){ totals->last_commit, totals->next_seq, totals->low_time_ns,
+		                 totals->high_time_ns, totals->regress_ns };
+}
+
 static inline bool qd_index_is(const struct qd_index *index, enum qd_index_status status)
 {
 	return index->header && atomic_load(&index->header->status) == status;

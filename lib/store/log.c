@@ -7,6 +7,7 @@
  */
 #include "store/log.h"
 
+#include "store/archive.h"
 #include "store/checksum.h"
 #include "store/files.h"
 
@@ -59,8 +60,11 @@ static bool block_is_sound(const uint8_t *block, size_t length)
 int qd_log_read(const struct qd_log *log, void *data, size_t length, uint64_t offset,
                 struct qd_error *error)
 {
-	ssize_t count = qd_os_read(log->file, data, length, offset);
+	ssize_t count;
 
+	if (log->archive)
+		return qd_archive_read(log->archive, data, length, offset, error);
+	count = qd_os_read(log->file, data, length, offset);
 	if (count < 0)
 		return qd_fail_system(error, "cannot read %s at offset %" PRIu64 " of its log",
 		                      log->queue, offset);

@@ -13,6 +13,10 @@ struct qd_log {
 	uint64_t id; /* random, and the same in every generation */
 	uint64_t generation;
 	int file;
+
+	/* Both NULL but for a log in the history. */
+	const char *kept_as;
+	struct qd_archive *archive; /* if it is gzipped */
 };
 
 /* What a log was when it went into the history.  Times are those of commits that are not copies. */
@@ -62,6 +66,9 @@ int qd_log_read(const struct qd_log *log, void *data, size_t length, uint64_t of
 
 static inline int qd_log_damaged(const struct qd_log *log, uint64_t offset, struct qd_error *error)
 {
+	if (log->kept_as)
+		return qd_fail(error, QD_RC_OBJECT_DAMAGED, "%s is damaged at offset %" PRIu64,
+		               log->kept_as, offset);
 	return qd_fail(error, QD_RC_OBJECT_DAMAGED,
 	               "%s is damaged at offset %" PRIu64 " of its log; run qctl repair",
 	               log->queue, offset);

@@ -7,9 +7,6 @@
  */
 #include "store/operation.h"
 
-/* A decision includes what was prepared, which includes spills; and a decision may be spilled. */
-#define INCLUDE_DEPTH_MAX 3
-
 #define RUN_PRIORITY_MASK 0x0fU
 #define RUN_FLAG_SHIFT 4
 #define RUN_STORED_FLAGS (QD_RUN_PERSISTENT | QD_RUN_IDS_COUNT_UP)
@@ -244,117 +241,165 @@ int qd_commit_frame_next(struct qd_log_reader *reader, uint64_t *offset,
 	return reason;
 }
 
-struct walk {
-	const struct qd_log *log;
-	uint64_t end; /* all that is included lies before this */
-	qd_operation_visitor *visit;
-	void *context;
-	uint64_t seq;
-	int64_t time_ns;
-	unsigned depth;
-};
-
-/* Where the runs of one list of operations lie. */
-struct frames {
-	uint64_t offset;
-	uint64_t bytes;
-	uint32_t place;
-};
-
-static int walk_included(struct walk *walk, uint64_t offset, struct qd_error *error);
-
-static void place_run(struct walk *walk, struct frames *frames, struct qd_run *run)
+static void place_run(struct qd_walk *walk, struct qd_walk_list *list)
 {
+	struct qd_run *run = &walk->run;
 	uint64_t count = run->last;
 
 	run->first = walk->seq;
 	run->last = walk->seq + count - 1;
 	run->time_ns = walk->time_ns;
 	run->schedule.since_ms = walk->time_ns / QD_NS_PER_MS;
-	run->frame = frames->offset;
-	run->frame_bytes = (uint32_t)frames->bytes;
-	run->place = frames->place;
-	frames->place += (uint32_t)count;
+	run->frame = list->frame;
+	run->frame_bytes = (uint32_t)list->frame_bytes;
+	run->place = list->place;
+	list->place += (uint32_t)count;
 	walk->seq += count;
 }
 
-static int walk_list(struct walk *walk, uint64_t offset, uint32_t span, struct qd_bytes list,
-                     struct qd_error *error)
+static void start_list(struct qd_walk *walk, uint64_t offset, uint32_t span, struct qd_scanner rest)
 {
-	struct qd_scanner rest = qd_scanner_of(list.data, list.length);
-	struct frames frames = { .offset = offset - span };
-	int reason = 0;
-
-	while (reason == 0 && rest.left > 0) {
-		struct qd_operation operation = { .kind = qd_scan_byte(&rest) };
-		struct qd_bytes arguments = qd_scan_sized(&rest);
-		struct qd_scanner in = qd_scanner_of(arguments.data, arguments.length);
-		struct qd_run run = { 0 };
-
-		scan_arguments(&in, &operation, &run);
-		if (rest.failed || in.failed || span > offset || operation.bytes > span)
-			return qd_log_damaged(walk->log, offset, error);
-		if (operation.kind == QD_OPERATION_RUN)
-			place_run(walk, &frames, &run);
-		if (operation.kind == QD_OPERATION_FRAME) {
-			frames =
-				(struct frames){ frames.offset + frames.bytes, operation.bytes, 0 };
-		} else if (operation.kind == QD_OPERATION_ORIGIN) {
-			walk->seq = operation.first;
-			walk->time_ns = operation.time_ns;
-		} else if (operation.kind == QD_OPERATION_INCLUDE) {
-			reason = walk_included(walk, operation.offset, error);
-		} else if (operation.kind < QD_OPERATION_SKIPPABLE) {
-			reason = walk->visit(walk->context, &operation, error);
-		}
-	}
-	return reason;
+	walk->lists[walk->depth] = (struct qd_walk_list){
+		.offset = offset,
+		.span = span,
+		.rest = rest,
+		.frame = offset - span,
+		.reader = walk->lists[walk->depth].reader,
+	};
 }
 
-static int walk_included(struct walk *walk, uint64_t offset, struct qd_error *error)
+void qd_walk_start(struct qd_walk *walk, const struct qd_log *log,
+                   const struct qd_commit_frame *commit)
 {
-	struct qd_log_reader reader = { .log = walk->log, .end = walk->end };
-	struct qd_bytes body = { 0 };
-	int reason = qd_log_reader_body(&reader, offset, QD_FRAME_OPERATIONS, &body, error);
-	struct qd_scanner in = qd_scanner_of(body.data, body.length);
-	uint32_t span = qd_scan_le32(&in);
-
-	if (reason == 0 && (in.failed || walk->depth == INCLUDE_DEPTH_MAX))
-		reason = qd_log_damaged(walk->log, offset, error);
-	walk->depth++;
-	if (reason == 0)
-		reason = walk_list(walk, offset, span, (struct qd_bytes){ in.at, in.left }, error);
-	walk->depth--;
-	qd_log_reader_free(&reader);
-	return reason;
-}
-
-static struct walk walk_of(const struct qd_log *log, const struct qd_commit_frame *commit,
-                           qd_operation_visitor *visit, void *context)
-{
-	return (struct walk){
+	*walk = (struct qd_walk){
 		.log = log,
 		.end = commit->offset,
-		.visit = visit,
-		.context = context,
 		.seq = commit->first_seq,
 		.time_ns = commit->time_ns,
 	};
+	start_list(walk, commit->offset, commit->span,
+	           qd_scanner_of(commit->operations.data, commit->operations.length));
+}
+
+static int enter_included(struct qd_walk *walk, struct qd_error *error)
+{
+	struct qd_bytes body = { 0 };
+	struct qd_log_reader *reader;
+	struct qd_scanner in;
+	uint32_t span;
+	int reason;
+
+	walk->is_entering = false;
+	if (walk->depth == QD_INCLUDE_DEPTH_MAX)
+		return qd_log_damaged(walk->log, walk->included, error);
+	reader = &walk->lists[++walk->depth].reader;
+	reader->log = walk->log;
+	reader->end = walk->end;
+	reason = qd_log_reader_body(reader, walk->included, QD_FRAME_OPERATIONS, &body, error);
+	in = qd_scanner_of(body.data, body.length);
+	span = qd_scan_le32(&in);
+	start_list(walk, walk->included, span, in);
+	return reason == 0 && in.failed ? qd_log_damaged(walk->log, walk->included, error) : reason;
+}
+
+/* Keeps track of what the operation says, and returns whether it is one to show. */
+static bool follow(struct qd_walk *walk, struct qd_walk_list *list,
+                   const struct qd_operation *operation)
+{
+	switch (operation->kind) {
+	case QD_OPERATION_FRAME:
+		list->frame += list->frame_bytes;
+		list->frame_bytes = operation->bytes;
+		list->place = 0;
+		return false;
+	case QD_OPERATION_ORIGIN:
+		walk->seq = operation->first;
+		walk->time_ns = operation->time_ns;
+		return false;
+	case QD_OPERATION_RUN:
+		place_run(walk, list);
+		return true;
+	case QD_OPERATION_INCLUDE:
+		walk->included = operation->offset;
+		walk->is_entering = true;
+		return true;
+	default:
+		return operation->kind < QD_OPERATION_SKIPPABLE;
+	}
+}
+
+int qd_walk_next(struct qd_walk *walk, struct qd_operation *operation, struct qd_error *error)
+{
+	int reason = walk->is_entering ? enter_included(walk, error) : 0;
+
+	while (reason == 0 && (walk->depth > 0 || walk->lists[0].rest.left > 0)) {
+		struct qd_walk_list *list = &walk->lists[walk->depth];
+		struct qd_bytes arguments;
+		struct qd_scanner in;
+
+		if (list->rest.left == 0) {
+			walk->depth--;
+			continue;
+		}
+		*operation = (struct qd_operation){ .kind = qd_scan_byte(&list->rest) };
+		arguments = qd_scan_sized(&list->rest);
+		in = qd_scanner_of(arguments.data, arguments.length);
+		scan_arguments(&in, operation, &walk->run);
+		if (list->rest.failed || in.failed || list->span > list->offset ||
+		    operation->bytes > list->span)
+			reason = qd_log_damaged(walk->log, list->offset, error);
+		else if (follow(walk, list, operation))
+			return 0;
+	}
+	operation->kind = 0;
+	return reason;
+}
+
+void qd_walk_skip(struct qd_walk *walk, uint64_t count)
+{
+	walk->is_entering = false;
+	walk->seq += count;
+}
+
+void qd_walk_end(struct qd_walk *walk)
+{
+	for (size_t depth = 1; depth <= QD_INCLUDE_DEPTH_MAX; depth++)
+		qd_log_reader_free(&walk->lists[depth].reader);
+}
+
+static int visit_all(struct qd_walk *walk, qd_operation_visitor *visit, void *context,
+                     struct qd_error *error)
+{
+	struct qd_operation operation;
+	int reason;
+
+	do {
+		reason = qd_walk_next(walk, &operation, error);
+		if (operation.kind != 0 && operation.kind != QD_OPERATION_INCLUDE)
+			reason = visit(context, &operation, error);
+	} while (reason == 0 && operation.kind != 0);
+	qd_walk_end(walk);
+	return reason;
 }
 
 int qd_commit_frame_walk(const struct qd_log *log, const struct qd_commit_frame *commit,
                          qd_operation_visitor *visit, void *context, struct qd_error *error)
 {
-	struct walk walk = walk_of(log, commit, visit, context);
+	struct qd_walk walk;
 
-	return walk_list(&walk, commit->offset, commit->span, commit->operations, error);
+	qd_walk_start(&walk, log, commit);
+	return visit_all(&walk, visit, context, error);
 }
 
 int qd_held_operations_walk(const struct qd_log *log, const struct qd_commit_frame *commit,
                             uint64_t offset, qd_operation_visitor *visit, void *context,
                             struct qd_error *error)
 {
-	struct walk walk = walk_of(log, commit, visit, context);
+	struct qd_walk walk;
 
-	return walk_included(&walk, offset, error);
+	qd_walk_start(&walk, log, commit);
+	walk.lists[0].rest.left = 0;
+	walk.included = offset;
+	walk.is_entering = true;
+	return visit_all(&walk, visit, context, error);
 }

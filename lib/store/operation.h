@@ -8,6 +8,9 @@
 #define QD_COMMIT_HEADER_BYTES 60
 #define QD_OPERATION_MAX_BYTES 80
 
+/* A decision includes what was prepared, which includes spills; and a decision may be spilled. */
+#define QD_INCLUDE_DEPTH_MAX 3
+
 /* A commit points back to the last one before its own stretch of the log, for two sizes. */
 #define QD_NEAR_STRETCH_BYTES (256 * QD_KIB)
 #define QD_FAR_STRETCH_BYTES (16 * QD_MIB)
@@ -83,5 +86,41 @@ int qd_commit_frame_walk(const struct qd_log *log, const struct qd_commit_frame 
 int qd_held_operations_walk(const struct qd_log *log, const struct qd_commit_frame *commit,
                             uint64_t offset, qd_operation_visitor *visit, void *context,
                             struct qd_error *error);
+
+/* ---- The same walk, a step at a time ---- */
+
+/* A list of operations that is being read, and the frame that its next run is in. */
+struct qd_walk_list {
+	uint64_t offset;
+	uint32_t span;
+	struct qd_scanner rest;
+	uint64_t frame;
+	uint64_t frame_bytes;
+	uint32_t place;
+	struct qd_log_reader reader;
+};
+
+struct qd_walk {
+	const struct qd_log *log;
+	uint64_t end; /* all that is included lies before this */
+	uint64_t seq; /* of the next run */
+	int64_t time_ns;
+	struct qd_run run;
+	uint64_t included;
+	bool is_entering;
+	unsigned depth;
+	struct qd_walk_list lists[QD_INCLUDE_DEPTH_MAX + 1];
+};
+
+/* The commit's operations must last until the walk is ended. */
+void qd_walk_start(struct qd_walk *walk, const struct qd_log *log,
+                   const struct qd_commit_frame *commit);
+
+/* The kind is 0 at the end.  Includes are shown too, just before what they include. */
+int qd_walk_next(struct qd_walk *walk, struct qd_operation *operation, struct qd_error *error);
+
+/* Passes unread over the include that was just shown, which stands for count messages. */
+void qd_walk_skip(struct qd_walk *walk, uint64_t count);
+void qd_walk_end(struct qd_walk *walk);
 
 #endif

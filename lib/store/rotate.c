@@ -9,6 +9,7 @@
  */
 #include "store/append.h"
 #include "store/checkpoint.h"
+#include "store/compress.h"
 #include "store/copy.h"
 #include "store/history.h"
 #include "store/lock.h"
@@ -75,8 +76,7 @@ static int retire_log(struct qd_store_queue *queue, const struct qd_history_poli
                       struct qd_error *error)
 {
 	const struct qd_totals *totals = qd_totals_of(&queue->index);
-	struct qd_seal seal = { totals->last_commit, totals->next_seq, totals->low_time_ns,
-		                totals->high_time_ns, totals->regress_ns };
+	struct qd_seal seal = qd_seal_of(totals);
 
 	return qd_history_offer(queue->store, &queue->log, totals->log_end, &seal, policy, error);
 }
@@ -185,15 +185,43 @@ static int rotate_if_worthwhile(struct qd_store_queue *queue,
 	return reason != 0 ? reason : rotate(queue, policy, error);
 }
 
+/* Compressing comes before HISTSIZE is applied, and after all else that lets logs go. */
+static int compress_cold_logs(struct qd_store_queue *queue, const struct qd_history_policy *policy,
+                              bool force, struct qd_error *error)
+{
+	struct qd_history_policy of_any_size = { .kind = policy->kind, .age_ms = policy->age_ms };
+	int reason = qd_history_prune(queue->store, &queue->log, &of_any_size, error);
+
+	if (reason != 0)
+		return reason;
+	return qd_history_compress(queue->store, &queue->log,
+	                           queue->log.generation - (force ? 0 : 1), error);
+}
+
+static int rotate_as_keeper(struct qd_store_queue *queue, const struct qd_history_policy *policy,
+                            bool force, struct qd_error *error)
+{
+	uint64_t generation = queue->log.generation;
+	int reason = rotate_if_worthwhile(queue, policy, force, error);
+	struct qd_error ignored;
+	int pruned;
+
+	if (reason != 0)
+		return reason;
+	if (force || queue->log.generation != generation)
+		reason = compress_cold_logs(queue, policy, force, error);
+	pruned =
+		qd_history_prune(queue->store, &queue->log, policy, reason == 0 ? error : &ignored);
+	return reason != 0 ? reason : pruned;
+}
+
 int qd_store_rotate(struct qd_store_queue *queue, const struct qd_history_policy *policy,
                     bool force, struct qd_error *error)
 {
 	int reason = qd_queue_keep(queue, force ? queue->store->patience_ms : 0, error);
 
 	if (reason == 0) {
-		reason = rotate_if_worthwhile(queue, policy, force, error);
-		if (reason == 0)
-			reason = qd_history_prune(queue->store, &queue->log, policy, error);
+		reason = rotate_as_keeper(queue, policy, force, error);
 		qd_queue_let_go(queue);
 	}
 	return reason == QD_RC_OBJECT_IN_USE && !force ? 0 : reason;

@@ -355,10 +355,21 @@ struct qd_history_policy {
 
 /*
  * Starts a new log with the survivors and applies the policy to the old ones.  Without force it
- * does so only if most of the log is dead and nobody else is at it.
+ * does so only if most of the log is dead and nobody else is at it.  The logs that are kept are
+ * gzipped, but for the newest unless it is forced.
  */
 int qd_store_rotate(struct qd_store_queue *queue, const struct qd_history_policy *policy,
                     bool force, struct qd_error *error);
+
+struct qd_past; /* a reader of all that a queue has had; qd_history_start tells the rules */
+
+int qd_past_open(struct qd_store_queue *queue, const struct qd_history_window *window,
+                 struct qd_past **past, struct qd_history_extent *extent, struct qd_error *error);
+
+/* The messages are valid until the next call.  Finding none is no failure. */
+int qd_past_read(struct qd_past *past, int64_t wait_ms, const struct qd_stored **messages,
+                 size_t *count, struct qd_error *error);
+void qd_past_close(struct qd_past *past); /* NULL is allowed */
 
 /* ---- Checking ---- */
 

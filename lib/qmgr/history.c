@@ -1,0 +1,58 @@
+/* history.c - what a queue has had, as messages of the public interface. */
+#include "base/os.h"
+#include "qmgr/message.h"
+#include "qmgr/queue.h"
+
+struct qd_history {
+	struct qd_queue *queue;
+	struct qd_past *past;
+	struct qd_unpacker unpacker;
+};
+
+int qd_history_start(struct qd_queue *queue, const struct qd_history_window *window,
+                     struct qd_history **history, struct qd_history_extent *extent,
+                     struct qd_error *error)
+{
+	int rc;
+
+	*history = NULL;
+	if (!(queue->flags & QD_OPEN_BROWSE))
+		return qd_fail(error, QD_RC_NOT_OPEN_FOR_BROWSE, "%s is not open for browsing",
+		               qd_queue_name(queue));
+	*history = qd_os_allocate(sizeof(**history));
+	if (!*history)
+		return qd_fail_memory(error);
+	(*history)->queue = queue;
+	rc = qd_past_open(queue->log, window, &(*history)->past, extent, error);
+	if (rc != 0) {
+		qd_history_close(*history);
+		*history = NULL;
+	}
+	return rc;
+}
+
+int qd_history_read(struct qd_history *history, int64_t wait_ms, struct qd_batch *batch,
+                    struct qd_error *error)
+{
+	const char *name = qd_queue_name(history->queue);
+	const struct qd_stored *stored = NULL;
+	size_t count = 0;
+	int rc = qd_check_call(0, wait_ms, error);
+
+	*batch = (struct qd_batch){ 0 };
+	if (rc == 0)
+		rc = qd_past_read(history->past, wait_ms, &stored, &count, error);
+	if (rc == 0 && count == 0)
+		return qd_fail(error, QD_RC_NO_MSG_AVAILABLE,
+		               "no message is available in that part of the history of %s", name);
+	return rc != 0 ? rc : qd_unpack(&history->unpacker, name, stored, count, batch, error);
+}
+
+void qd_history_close(struct qd_history *history)
+{
+	if (!history)
+		return;
+	qd_past_close(history->past);
+	qd_unpacker_free(&history->unpacker);
+	qd_os_free(history);
+}
