@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -225,6 +226,10 @@ int main(int argc, char *argv[])
 	int rc = (run.dump ? dump : run_scripts)(&run, arguments.qmgr, &error);
 	enum qd_mqsc_status status = qd_mqsc_status(&run.session);
 
+	if (arguments.verbose && !run.dump)
+		qd_cli_note("%" PRIu64 " read, %" PRIu64 " with a syntax error, %" PRIu64 " failed",
+		            run.session.read_count, run.session.malformed_count,
+		            run.session.failed_count);
 	if (rc != 0) {
 		qd_cli_report(&error);
 		status = QD_MQSC_NOT_RUN;

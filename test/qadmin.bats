@@ -67,7 +67,7 @@ All valid MQSC commands were processed."
 @test "a failure names its file and line, and the run goes on" {
 	printf '%s\n' 'DEFINE QLOCAL(A) +' '  MAXDEPHT(5)' 'DEFINE QLOCAL(B)' 'DEFINE QLOCAL(B)' \
 		'DELETE QLOCAL(C)' >setup.mqsc
-	run -10 --separate-stderr qadmin -e -f setup.mqsc
+	run -10 --separate-stderr qadmin --verbose -e -f setup.mqsc
 	refute_output --partial DEFINE
 	assert_line 'AMQ8405I: Syntax error detected in line 2.'
 	assert_line --partial AMQ8150E
@@ -77,6 +77,7 @@ All valid MQSC commands were processed."
 	run -0 echo "${stderr?}"
 	assert_line 'qadmin: setup.mqsc:2: a queue has no attribute MAXDEPHT; did you mean MAXDEPTH?'
 	assert_line --regexp '^qadmin: setup.mqsc:4: .* \[2100 MQRC_OBJECT_ALREADY_EXISTS\]$'
+	assert_line 'qadmin: 4 read, 1 with a syntax error, 2 failed'
 	assert_depth B 0
 }
 

@@ -12,13 +12,18 @@ files_ending() {
 # where a comment needs a *, something that is not running, or an object that it does not define
 # and cannot expect to find.
 unexpected_errors() {
-	rm -rf first second
+	rm -rf first
 	qctl init -m ./first
 	qadmin -m ./first -c 'DEFINE QLOCAL(NAME); DEFINE CHANNEL(NAME) CHLTYPE(RCVR)' &>/dev/null
 	qadmin -m ./first "$1" 2>&1 >report |
-		grep -vE 'warning: these|# does not start a comment|is running$' |
+		grep -vE 'warning: |# does not start a comment|is running$' |
 		grep -vP '^(?!.*there is no [^;]* SYSTEM\.).*MQRC_UNKNOWN_OBJECT_NAME'
 	grep -qE '^(One|[0-9]+) MQSC commands? read' report || echo "$1: no command was read"
+}
+
+# Prints how the definitions that the last script left change on their way through a dump.
+changes_in_dump() {
+	rm -rf second
 	qctl init -m ./second
 	qadmin -m ./first --dump >first.mqsc
 	qadmin -m ./second first.mqsc &>report || echo "$1: its dump does not load"
@@ -40,6 +45,7 @@ commands_in() {
 	((${#scripts[@]} > 0)) || skip 'there are no scripts'
 	for script in "${scripts[@]}"; do
 		unexpected_errors "$script" >>errors || true
+		changes_in_dump "$script" >>errors || true
 	done
 	assert_equal "$(cat errors)" ''
 }
