@@ -1,8 +1,8 @@
 /* The index's B+trees against a plain array, and the undoing of a step. */
+#include "store/tree.h"
 #include "store/append.h"
 #include "store/checksum.h"
 #include "store/queue.h"
-#include "store/tree.h"
 
 #include "check.h"
 
