@@ -246,6 +246,8 @@ static void note_totals(const struct qd_dlq_totals *totals)
 			                 totals->outcomes[i], words[i]);
 		sum += totals->outcomes[i];
 	}
+	if (totals->not_due > 0)
+		qd_buffer_printf(&parts, "; %" PRIu64 " more not yet due", totals->not_due);
 	qd_cli_note("%" PRIu64 " message%s%s", sum, qd_cli_plural(sum), qd_buffer_text(&parts));
 	qd_buffer_free(&parts);
 }

@@ -53,7 +53,7 @@ attempts_are() {
 	assert_output 'dlqhandler: 201 messages: 71 retried, 130 to be tried again'
 	assert_equal "$(qget PAY)" "$(seq 70)"
 	run -0 handle -v
-	assert_output 'dlqhandler: 0 messages'
+	assert_output 'dlqhandler: 0 messages; 130 more not yet due'
 	assert_equal "$(ledger 'SELECT failure, count(*) FROM dlq_audit GROUP BY 1')" $'|71\nPAY is full (MAXDEPTH 70)|130'
 }
 
@@ -209,6 +209,13 @@ attempts_are() {
 	yes damage | head -c 20000 >"$QDECK_HOME/DEFAULT/ledger.db"
 	run -74 handle
 	assert_output --partial 'ledger.db: file is not a database'
+	rm "$QDECK_HOME/DEFAULT/ledger.db"
+	dlqhandler <<<'ACTION(IGNORE)'
+	background ledger 'BEGIN IMMEDIATE' '.system touch writing; sleep 60'
+	wait_until test -e writing
+	QDECK_LOCK_WAIT=1 run -75 handle
+	assert_output --partial 'database is locked; nothing was handled'
+	assert_depth PAY 0
 	assert_depth "$DEAD" 1
 }
 
@@ -228,7 +235,7 @@ conn_is() {
 	echo two | letters PAY
 	background dlqhandler --rules rules
 	wait_until conn_is PREPARED
-	id=$(grep -oE 'CONN\([0-9A-F]{16}\)' shown)
+	id=$(grep -oE 'CONN\([0-9]{16}\)' shown)
 	run -10 qadmin -c "RESOLVE $id ACTION(BACKOUT)"
 	kill -KILL $!
 	assert_exit 137 $!

@@ -37,6 +37,7 @@ enum qd_dlq_outcome {
 /* Each message that is seen has exactly one outcome. */
 struct qd_dlq_totals {
 	uint64_t outcomes[QD_DLQ_OUTCOME_COUNT];
+	uint64_t not_due;             /* at the start of a single pass, which does not see them */
 	struct qd_error last_failure; /* of a message with QD_DLQ_FAILED */
 };
 

@@ -44,6 +44,7 @@ int qd_dlq_open(struct qd_connection *connection, struct qd_queue *queue,
 		                                                       : QD_WAIT_FOREVER),
 		.breaker.watched_seq = status.enqueued,
 		.batch_limit = FIRST_BATCH,
+		.committed.not_due = options->wait_ms == 0 ? status.delayed : 0,
 	};
 	start_pass(*dlq);
 	return 0;

@@ -26,7 +26,7 @@ static int offer_unit(void *context, const struct qd_undecided *unit, struct qd_
 	char time[STAMP_BYTES];
 	int rc;
 
-	(void)snprintf(id, sizeof(id), "%016" PRIX64, unit->id);
+	(void)snprintf(id, sizeof(id), "%016" PRIu64, unit->id);
 	qd_stamp_format(unit->time_ms, date, time);
 	for (size_t i = 0; i < unit->queue_count; i++)
 		qd_buffer_printf(&queues, "%s%s", i > 0 ? "," : "", unit->queues[i]);
@@ -61,7 +61,7 @@ const struct qd_mqsc_view qd_mqsc_conn_view = {
 
 static bool is_id(const char *text)
 {
-	size_t digits = strspn(text, "0123456789ABCDEFabcdef");
+	size_t digits = strspn(text, "0123456789");
 
 	return digits > 0 && digits <= ID_DIGITS && text[digits] == '\0';
 }
@@ -85,7 +85,7 @@ int qd_mqsc_resolve_conn(struct qd_mqsc_call *call, struct qd_error *error)
 		return qd_fail(error, QD_RC_BAD_DATA, "give ACTION(COMMIT) or ACTION(BACKOUT)");
 	if (!qd_mqsc_proceed(call))
 		return 0;
-	rc = qd_resolve(call->connection, strtoull(call->name, NULL, 16), commits, error);
+	rc = qd_resolve(call->connection, strtoull(call->name, NULL, 10), commits, error);
 	if (rc == 0)
 		qd_mqsc_say(call->session, 0, "Unit of work %s.",
 		            commits ? "committed" : "backed out");

@@ -126,7 +126,7 @@ static int consult_database(void *context, const struct qd_prepared *prepared,
 	    committed == ruling->commit)
 		return 0;
 	return qd_fail(error, QD_RC_OUTCOME_MIXED,
-	               "unit of work %016" PRIX64 " cannot be %s, since its database has %s",
+	               "unit of work %" PRIu64 " cannot be %s, since its database has %s",
 	               ruling->id, committed ? "backed out" : "committed",
 	               committed ? "committed" : "rolled back");
 }

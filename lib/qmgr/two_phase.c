@@ -69,7 +69,7 @@ static int list_token(void *context, const struct qd_prepared *prepared, struct 
 
 	if (!qd_database_note_decode(prepared->note, &note))
 		return qd_fail(error, QD_RC_OBJECT_DAMAGED,
-		               "prepared unit %016" PRIX64 " does not name its database",
+		               "prepared unit %" PRIu64 " does not name its database",
 		               prepared->id);
 	qd_buffer_printf(context, ", %" PRId64, note.token);
 	return 0;

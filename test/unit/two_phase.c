@@ -42,6 +42,11 @@ static void leave(struct teller *teller)
 	qd_disconnect(teller->connection);
 }
 
+static void shell(const char *command)
+{
+	CHECK_INT(system(command), 0); /* NOLINT(cert-env33-c) */
+}
+
 static void run_sql(struct teller *teller, const char *sql)
 {
 	if (!teller->database)
@@ -154,8 +159,12 @@ static void kill_at_every_call(const char *journal_mode, bool has_bystander)
 	set_up(journal_mode, MESSAGE_COUNT);
 	if (has_bystander)
 		bystander = arrive();
-	while (!transfer_killed_at_call(calls++))
+	while (!transfer_killed_at_call(calls++)) {
+		/* As after a restart of the machine. */
+		if (!has_bystander && calls % 2 == 0)
+			shell("rm -r \"$QDECK_HOME\"/BANK/run");
 		transfers = check_books_agree(MESSAGE_COUNT);
+	}
 	CHECK_INT(check_books_agree(MESSAGE_COUNT), transfers + 1);
 	/* Some were killed before the decision, and some after. */
 	CHECK(transfers > 1 && transfers + 2 < (uint64_t)calls);
@@ -277,7 +286,7 @@ TEST(a_unit_stays_in_doubt_while_its_database_is_missing_or_is_another)
 
 	set_up("PRAGMA journal_mode = WAL", 1);
 	die(true);
-	CHECK(system("mkdir away && mv " BOOKS "* away") == 0); /* NOLINT(cert-env33-c) */
+	shell("mkdir away && mv " BOOKS "* away");
 	teller = arrive();
 	CHECK_CONTAINS(look(&teller).obstacle, "unable to open");
 	CHECK(access(BOOKS, F_OK) != 0);
@@ -286,7 +295,7 @@ TEST(a_unit_stays_in_doubt_while_its_database_is_missing_or_is_another)
 	CHECK_INT(status_of(teller.in).ready, 0);
 	CHECK_INT(status_of(teller.out).depth, 0);
 	leave(&teller);
-	CHECK(system("mv away/* .") == 0); /* NOLINT(cert-env33-c) */
+	shell("mv away/* .");
 	CHECK_INT(check_books_agree(1), 1);
 }
 
