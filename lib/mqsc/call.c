@@ -226,7 +226,9 @@ static int read_setting(struct qd_mqsc_call *call, const struct qd_object_class 
 
 	char separator = qd_mqsc_separator(*attribute);
 
-	if (item->words && separator == '\0')
+	if ((*attribute)->traits & QD_TRAIT_UNLISTED)
+		rc = qd_mqsc_check_unlisted(call, item->keyword, error);
+	else if (item->words && separator == '\0')
 		rc = qd_mqsc_check_single(item, error);
 	*setting =
 		(struct qd_setting){ item->keyword, join_words(item, separator, &settings->texts) };

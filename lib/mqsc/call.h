@@ -75,6 +75,10 @@ struct qd_mqsc_call {
 /* Finds the command's subject and form, and runs the handler. */
 int qd_mqsc_dispatch(struct qd_mqsc_call *call, struct qd_error *error);
 
+/* Even a type that takes any keyword refuses the words that commands are made of. */
+int qd_mqsc_check_unlisted(const struct qd_mqsc_call *call, const char *keyword,
+                           struct qd_error *error);
+
 /* The subject under which objects of the type are defined. */
 const struct qd_mqsc_subject *qd_mqsc_subject_of(const struct qd_object_class *class);
 

@@ -171,6 +171,22 @@ const struct qd_mqsc_form *qd_mqsc_form_of(const char *verb, const struct qd_mqs
 	return is(verb, delete_form.verb) ? &delete_form : NULL;
 }
 
+int qd_mqsc_check_unlisted(const struct qd_mqsc_call *call, const char *keyword,
+                           struct qd_error *error)
+{
+	for (size_t i = 0; i < QD_COUNT_OF(verbs); i++)
+		if (is(keyword, verbs[i].keyword) || is(keyword, verbs[i].synonym))
+			return qd_fail(
+				error, QD_RC_BAD_DATA,
+				"%s starts a command; does the line before it have a stray +?",
+				keyword);
+	if (is(keyword, "REPLACE") || is(keyword, "NOREPLACE") || is(keyword, "LIKE") ||
+	    is(keyword, call->subject->keyword))
+		return qd_fail(error, QD_RC_BAD_DATA, "%s %s cannot have %s", call->form->verb,
+		               call->subject->keyword, keyword);
+	return 0;
+}
+
 static int take_verb(struct qd_mqsc_call *call, const char **verb, struct qd_error *error)
 {
 	const struct qd_mqsc_item *item = qd_mqsc_take(call, NULL);
