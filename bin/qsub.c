@@ -67,6 +67,21 @@ static const struct qd_tool tool = {
 	.takes_command = true,
 };
 
+/* An attribute is one line.  Outside a string, a line break means no more than a blank. */
+static const char *on_one_line(const char *expression)
+{
+	static char line[QD_SELECTOR_MAX + 1];
+	bool in_string = false;
+
+	for (size_t i = 0; expression[i] != '\0' && i < QD_SELECTOR_MAX; i++) {
+		line[i] = expression[i];
+		in_string ^= line[i] == '\'';
+		if (!in_string && (line[i] == '\n' || line[i] == '\r'))
+			line[i] = ' ';
+	}
+	return line;
+}
+
 /* --where belongs to the subscription, so what it refuses never reaches the queue. */
 static void complete_request(const struct qd_arguments *arguments)
 {
@@ -89,7 +104,7 @@ static void complete_request(const struct qd_arguments *arguments)
 		request.flags |= QD_SUBSCRIBE_DURABLE | QD_SUBSCRIBE_RESUME;
 	else if (!wait_is_given)
 		stopping.wait_ms = QD_WAIT_FOREVER;
-	request.selector = selection.where;
+	request.selector = selection.where ? on_one_line(selection.where) : NULL;
 	qd_selector_free(selection.selector);
 	selection.selector = NULL;
 }

@@ -137,7 +137,8 @@ managed_logs() {
 }
 
 @test "a selector keeps what it refuses off the queue, and a bad one makes no subscription" {
-	qsub --durable big --where "body ->> '\$.cents' > 100 AND region = 'north'" pay
+	qsub --durable big --where "body ->> '\$.cents' > 100
+		AND region = 'north'" pay
 	printf '%s\n' '{"cents":5}' '{"cents":500}' 'not JSON' | qpub pay -P region=north
 	qpub pay -P region=south -d '{"cents":900}'
 	assert_equal "$(shown NUMMSGS "DISPLAY SBSTATUS('big') ALL")" 1
@@ -162,7 +163,8 @@ managed_logs() {
 		"DEFINE SUB(A) TOPICSTR('t') DEST(SHUT)" "DEFINE SUB(B) TOPICSTR('t') DEST(SHORT)" \
 		"DEFINE SUB(C) TOPICSTR('t') DEST(LATER)" \
 		"DEFINE SUB(D) TOPICSTR('t') DEST(SHORT) DESTQMGR(AFAR)"
-	assert grep -q 'there is no queue LATER' mqsc.out
+	assert grep -q 'warning: .* there is no queue LATER' mqsc.out
+	refute grep -q 'has occurred' mqsc.out
 	qpub t -d long
 	run -0 dead_letters
 	assert_output "$(printf 'long %s t\n' '2051 SHUT' '2030 SHORT' '2085 LATER' '2087 SHORT')"

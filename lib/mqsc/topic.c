@@ -75,7 +75,8 @@ void qd_mqsc_caution_subscription(struct qd_mqsc_call *call, const struct qd_obj
 		qd_error_prefix(&warning, "warning: copies for %.100s will be dead-lettered while ",
 		                change->name);
 		warning.reason = QD_RC_NONE;
-		qd_mqsc_complain(call->session, call->line, &warning);
+		qd_mqsc_flush(call->session);
+		call->session->complain(call->session->context, call->line, &warning);
 	}
 	qd_object_free(&object);
 }

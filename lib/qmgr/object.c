@@ -296,7 +296,7 @@ int qd_object_names(struct qd_connection *connection, enum qd_object_type type, 
 	int rc = qd_class_find(type, &class, error);
 
 	if (type == QD_OBJECT_SUB || type == QD_OBJECT_QLOCAL)
-		qd_sweep(catalog);
+		qd_sweep_thoroughly(catalog);
 	if (rc == 0 && type == QD_OBJECT_QMGR)
 		qd_listing_offer(&listing, qd_store_name(catalog->store));
 	else if (rc == 0)
@@ -313,9 +313,12 @@ static int list_log(void *listing, const char *name, struct qd_error *error)
 
 int qd_log_names(struct qd_connection *connection, struct qd_names *names, struct qd_error *error)
 {
-	struct qd_store *store = qd_connection_catalog(connection)->store;
+	struct qd_catalog *catalog = qd_connection_catalog(connection);
 	struct qd_listing listing = { .pattern = "*" };
-	int rc = qd_store_each_queue(store, list_log, &listing, error);
+
+	qd_sweep_thoroughly(catalog);
+
+	int rc = qd_store_each_queue(catalog->store, list_log, &listing, error);
 
 	return qd_listing_end(&listing, rc, names, error);
 }

@@ -165,7 +165,8 @@ static int stage_managed_queue(struct qd_change *change, struct qd_error *error)
 	bool durable = qd_entry_is(&change->entry, "DURABLE", "YES");
 	char name[QD_NAME_MAX + 1];
 	struct qd_entry queue;
-	int rc = qd_unique_name(durable ? "SYSTEM.MANAGED.DURABLE." : "SYSTEM.MANAGED.NDURABLE.",
+	int rc = qd_unique_name(durable ? QD_MANAGED_PREFIX "DURABLE."
+	                                : QD_MANAGED_PREFIX "NDURABLE.",
 	                        name, error);
 
 	if (rc != 0)

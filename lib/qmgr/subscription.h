@@ -7,6 +7,8 @@
 /* A subscription's TOPICOBJ's string and its TOPICSTR, joined. */
 #define QD_SUB_PATTERN "PATTERN"
 
+#define QD_MANAGED_PREFIX "SYSTEM.MANAGED."
+
 /* The prefix, which must leave room, and random hexadecimal digits. */
 int qd_unique_name(const char *prefix, char name[QD_NAME_MAX + 1], struct qd_error *error);
 

@@ -7,6 +7,7 @@
 #include "qmgr/temporary.h"
 
 #include "base/os.h"
+#include "qmgr/subscription.h"
 
 #include <stdio.h>
 
@@ -123,6 +124,75 @@ void qd_sweep(struct qd_catalog *catalog)
 {
 	sweep_type(catalog, QD_OBJECT_SUB);
 	sweep_type(catalog, QD_OBJECT_QLOCAL);
+}
+
+static bool is_undefined(struct qd_catalog *catalog, struct qd_entry *queue)
+{
+	struct qd_error ignored;
+
+	return qd_catalog_lookup(catalog, queue, &ignored) == 0 && queue->version == 0;
+}
+
+/* Takes the lock of a change to the entry, if that is free, and leaves its name in lock_name. */
+static bool try_change_lock(struct qd_catalog *catalog, const struct qd_entry *entry,
+                            struct qd_buffer *lock_name)
+{
+	const char *name = qd_catalog_lock_name(entry, lock_name);
+	struct qd_error ignored;
+
+	if (!lock_name->failed && qd_store_lock(catalog->store, name, 0, &ignored) == 0)
+		return true;
+	qd_buffer_free(lock_name);
+	return false;
+}
+
+static void drop_empty_log(struct qd_store *store, const char *name)
+{
+	struct qd_store_queue *log;
+	struct qd_unit *unit = NULL;
+	struct qd_error ignored;
+
+	if (qd_store_queue_open(store, name, false, &log, &ignored) != 0)
+		return;
+	if (qd_unit_new(store, &unit, &ignored) == 0 && qd_unit_drop(unit, log, 0, &ignored) == 0)
+		(void)qd_unit_commit(unit, &ignored);
+	qd_unit_free(unit);
+	qd_store_queue_close(log);
+}
+
+/* A subscriber or a DEFINE QLOCAL may be about to define it, and each has its own lock. */
+static int drop_if_stray(void *context, const char *name, struct qd_error *error)
+{
+	struct qd_catalog *catalog = context;
+	struct qd_buffer locks[2] = { 0 };
+	struct qd_entry subscription = { 0 };
+	struct qd_entry queue;
+
+	if (strncmp(name, QD_MANAGED_PREFIX, strlen(QD_MANAGED_PREFIX)) != 0)
+		return 0;
+	if (qd_entry_init(&queue, QD_OBJECT_QLOCAL, name, error) == 0 && is_undefined(catalog, &queue) &&
+	    qd_entry_init(&subscription, QD_OBJECT_SUB, name, error) == 0) {
+		qd_pending_commit(catalog);
+		if (try_change_lock(catalog, &subscription, &locks[0]) &&
+		    try_change_lock(catalog, &queue, &locks[1]) && is_undefined(catalog, &queue))
+			drop_empty_log(catalog->store, name);
+	}
+	for (size_t i = 0; i < QD_COUNT_OF(locks); i++) {
+		if (locks[i].length > 0)
+			qd_store_unlock(catalog->store, qd_buffer_text(&locks[i]));
+		qd_buffer_free(&locks[i]);
+	}
+	qd_entry_free(&subscription);
+	qd_entry_free(&queue);
+	return 0;
+}
+
+void qd_sweep_thoroughly(struct qd_catalog *catalog)
+{
+	struct qd_error ignored;
+
+	qd_sweep(catalog);
+	(void)qd_store_each_queue(catalog->store, drop_if_stray, catalog, &ignored);
 }
 
 void qd_sweep_if_lapsed(struct qd_catalog *catalog, enum qd_object_type type, const char *name)

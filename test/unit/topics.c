@@ -2,6 +2,7 @@
 #include "client.h"
 
 #include "format/topic.h"
+#include "qmgr/connection.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -81,7 +82,7 @@ TEST(the_tree_finds_exactly_the_patterns_that_match_as_they_come_and_go)
 	struct qd_connection *connection = connected();
 	struct qd_queue *catalog;
 	char patterns[PATTERNS][2 * LEVELS_MOST];
-	char names[PATTERNS][8];
+	char names[PATTERNS][QD_NAME_MAX];
 	unsigned seed = 1;
 	uint64_t depth_at_start;
 
@@ -176,6 +177,27 @@ TEST(a_subscriber_that_leaves_does_not_fail_a_publishers_open_unit)
 	CHECK_INT(count_of(publisher, QD_OBJECT_QLOCAL, "SYSTEM.MANAGED.*"), 1);
 	qd_disconnect(publisher);
 	qd_disconnect(subscriber);
+}
+
+static void make_a_managed_log(struct qd_connection *connection)
+{
+	struct qd_store_queue *log;
+
+	CHECK_OK(qd_store_queue_open(connection->store, "SYSTEM.MANAGED.X", true, &log, &error));
+}
+
+TEST(the_log_of_a_subscriber_that_dies_before_its_definition_is_removed)
+{
+	struct qd_connection *connection = connected();
+	struct qd_queue *queue;
+
+	die_after(make_a_managed_log);
+	CHECK_OK(qd_open(connection, "SYSTEM.MANAGED.X", QD_OPEN_LOG, &queue, &error));
+	qd_close(queue);
+	CHECK_INT(count_of(connection, QD_OBJECT_QLOCAL, "SYSTEM.MANAGED.*"), 0);
+	CHECK_REASON(qd_open(connection, "SYSTEM.MANAGED.X", QD_OPEN_LOG, &queue, &error),
+	             QD_RC_UNKNOWN_OBJECT_NAME);
+	qd_disconnect(connection);
 }
 
 TEST(a_connection_can_publish_to_itself)
