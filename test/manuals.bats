@@ -42,6 +42,13 @@ page() {
 	done
 }
 
+@test "qdeck(3) describes every function that the library exports" {
+	nm -D --defined-only "$LIBRARY_PATH/libqdeck.so" | grep -o 'qd_.*' | sort >exported
+	grep -oE 'Fn qd_\w+' "$ROOT/man/qdeck.3" | cut -c4- | sort -u >described
+	assert grep -qx qd_connect exported
+	assert_equal "$(comm -3 exported described)" ''
+}
+
 @test "every reference to a page of qdeck's leads to one" {
 	while read -r _ name section; do
 		assert [ -e "$ROOT/man/$name.$section" ]

@@ -84,6 +84,9 @@ managed_logs() {
 	qsub --durable 'night shift' 'jobs/#'
 	seq 2 | qpub jobs/a
 	run -69 qsub --durable 'night shift' -- false
+	run -0 qdepth
+	assert_line --regexp '^SYSTEM.MANAGED.DURABLE.* 2 '
+	run -2 qdepth-alert --warn 1 --crit 2
 	run -0 qsub --durable 'night shift' 'jobs/#'
 	assert_output "$(seq 2)"
 	qpub jobs/b -d 3

@@ -11,8 +11,6 @@
 
 #include <stdio.h>
 
-#define SYSTEM_PREFIX "SYSTEM."
-
 struct run {
 	struct qd_connection *connection;
 	const struct qd_alert_options *options;
@@ -41,8 +39,7 @@ static bool is_named(const struct run *run, const char *name)
 static bool is_covered(const struct run *run, const char *queue)
 {
 	if (run->options->operand_count == 0)
-		return strncmp(queue, SYSTEM_PREFIX, strlen(SYSTEM_PREFIX)) != 0 ||
-		       strcmp(queue, run->dead_letter_queue) == 0;
+		return !qd_name_is_plumbing(queue) || strcmp(queue, run->dead_letter_queue) == 0;
 	for (size_t i = 0; i < run->options->operand_count; i++)
 		if (qd_name_matches(run->options->operands[i], queue))
 			return true;

@@ -26,6 +26,12 @@ void qd_name_copy(char name[QD_NAME_MAX + 1], const char *text)
 	name[length] = '\0';
 }
 
+bool qd_name_is_plumbing(const char *queue)
+{
+	return qd_name_matches("SYSTEM.*", queue) &&
+	       !qd_name_matches("SYSTEM.MANAGED.DURABLE.*", queue);
+}
+
 bool qd_name_is_pattern(const char *text)
 {
 	return strpbrk(text, "*?") != NULL;

@@ -12,6 +12,10 @@ bool qd_name_is_valid(const char *name);
 /* Cuts the text to fit, if it is too long. */
 void qd_name_copy(char name[QD_NAME_MAX + 1], const char *text);
 
+/* Whether a report on all queues leaves it out: SYSTEM.*, unless it holds a subscriber's backlog.
+ */
+bool qd_name_is_plumbing(const char *queue);
+
 /* Whether the text holds a * or a ?. */
 bool qd_name_is_pattern(const char *text);
 

@@ -3,8 +3,6 @@
 
 #include "base/name.h"
 
-#define SYSTEM_PATTERN "SYSTEM.*"
-
 struct entry {
 	char name[QD_NAME_MAX + 1];
 };
@@ -40,7 +38,7 @@ static int add_names(struct qd_queue_list *list, struct qd_names *names,
 	for (size_t i = 0; i < names->count; i++) {
 		const char *name = names->names[i];
 
-		if (!dead_letter_queue || !qd_name_matches(SYSTEM_PATTERN, name) ||
+		if (!dead_letter_queue || !qd_name_is_plumbing(name) ||
 		    strcmp(name, dead_letter_queue) == 0)
 			add_name(list, old_count, name);
 	}

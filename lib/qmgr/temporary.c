@@ -170,7 +170,8 @@ static int drop_if_stray(void *context, const char *name, struct qd_error *error
 
 	if (strncmp(name, QD_MANAGED_PREFIX, strlen(QD_MANAGED_PREFIX)) != 0)
 		return 0;
-	if (qd_entry_init(&queue, QD_OBJECT_QLOCAL, name, error) == 0 && is_undefined(catalog, &queue) &&
+	if (qd_entry_init(&queue, QD_OBJECT_QLOCAL, name, error) == 0 &&
+	    is_undefined(catalog, &queue) &&
 	    qd_entry_init(&subscription, QD_OBJECT_SUB, name, error) == 0) {
 		qd_pending_commit(catalog);
 		if (try_change_lock(catalog, &subscription, &locks[0]) &&
