@@ -222,7 +222,7 @@ int qd_append_write(struct qd_store *store, bool may_spend, struct qd_error *err
 	const struct target *targets = QD_ITEMS(&store->targets, struct target);
 	size_t count = QD_ITEM_COUNT(&store->targets, struct target);
 	struct qd_error ignored;
-	int reason = may_spend ? 0 : qd_restore_reserve(store, error);
+	int reason = may_spend ? 0 : qd_restore_reserve(store, QD_RESERVE_FOR_GETS, error);
 
 	for (size_t i = 0; reason == 0 && i < count; i++)
 		reason = qd_log_write(store, &targets[i].queue->log, frames_of(store, &targets[i]),

@@ -234,6 +234,17 @@ int qd_unit_clear(struct qd_unit *unit, struct qd_store_queue *queue, struct qd_
 	return reason;
 }
 
+uint64_t qd_claims_consumed(const struct qd_part *part)
+{
+	const struct qd_claim *claims = QD_ITEMS(&part->claims, struct qd_claim);
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < count_of(part); i++)
+		if (!claims[i].fate.returns)
+			count += claims[i].last - claims[i].first + 1;
+	return count;
+}
+
 static struct qd_operation operation_of(const struct qd_claim *claim, int64_t now_ms)
 {
 	return (struct qd_operation){

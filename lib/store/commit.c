@@ -197,6 +197,31 @@ static void release_parts(struct qd_unit *unit)
 	}
 }
 
+/* Whether commits like this one would soon leave the logs dead, and so free their space. */
+static bool makes_headway(const struct qd_unit *unit)
+{
+	for (const struct qd_part *part = unit->parts; part; part = part->next) {
+		uint64_t depth = qd_depth_of(qd_totals_of(&part->queue->index));
+		uint64_t consumed = qd_claims_consumed(part);
+
+		if (part->drops || part->queue == unit->store->prepared ||
+		    (consumed > 0 && consumed >= QD_MIN(depth, QD_BULK_GET_COUNT)))
+			return true;
+	}
+	return false;
+}
+
+/* Each commit lengthens a log, so single gets could use up the reserve and leave no way out. */
+static int write_record(struct qd_unit *unit, struct qd_error *error)
+{
+	int reason = 0;
+
+	if (!unit->has_messages && atomic_load(&unit->store->state->short_of_space) &&
+	    !makes_headway(unit))
+		reason = qd_restore_reserve(unit->store, QD_RESERVE_FOR_BULK_GETS, error);
+	return reason != 0 ? reason : qd_append_write(unit->store, !unit->has_messages, error);
+}
+
 static int commit_locked(struct qd_unit *unit, uint64_t *position, struct qd_error *error)
 {
 	struct qd_store *store = unit->store;
@@ -224,7 +249,7 @@ static int commit_locked(struct qd_unit *unit, uint64_t *position, struct qd_err
 		return reason;
 	wake_waiters(unit);
 	if (store->targets.length > 0) {
-		reason = qd_append_write(store, !unit->has_messages, error);
+		reason = write_record(unit, error);
 		*position = unit->is_awaited ? qd_journal_tail(store) : 0;
 	}
 	if (reason == 0)

@@ -81,8 +81,10 @@ bool qd_make_room(struct qd_store *store, bool may_spend)
 	return made;
 }
 
-int qd_restore_reserve(struct qd_store *store, struct qd_error *error)
+int qd_restore_reserve(struct qd_store *store, enum qd_reserve_part part, struct qd_error *error)
 {
+	bool is_whole = part == QD_RESERVE_FOR_GETS;
+	uint64_t wanted = is_whole ? store->limits.reserve_bytes : store->limits.reserve_bytes / 2;
 	struct qd_os_file_status status;
 	int reason = 0;
 	int file;
@@ -94,11 +96,15 @@ int qd_restore_reserve(struct qd_store *store, struct qd_error *error)
 		file = qd_os_create(store->directory, QD_RESERVE_FILE);
 	if (file < 0 || qd_os_status(file, &status) < 0) {
 		reason = qd_fail_system(error, "cannot open the reserve of %s", store->name);
-	} else if (qd_os_reserve(file, 0, store->limits.reserve_bytes) < 0) {
-		reason = qd_fail_system(error, "%s has room only for gets", store->name);
+	} else if (qd_os_reserve(file, 0, wanted) < 0) {
+		reason = is_whole ? qd_fail_system(error, "%s has room only for gets", store->name)
+		                  : qd_fail_system(
+					    error,
+					    "%s has room only for gets of %d or more at a time",
+					    store->name, QD_BULK_GET_COUNT);
 		/* Whatever part of it was had would be taken from those gets. */
 		(void)qd_os_truncate(file, status.bytes);
-	} else {
+	} else if (is_whole) {
 		atomic_store(&store->state->short_of_space, false);
 	}
 	qd_os_close(file);

@@ -28,8 +28,16 @@ int qd_remove_file(int directory, const char *name);
  */
 bool qd_make_room(struct qd_store *store, bool may_spend);
 
-/* A put calls this first, under the commit lock, so that it never lives off the reserve. */
-int qd_restore_reserve(struct qd_store *store, struct qd_error *error);
+#define QD_BULK_GET_COUNT 100
+
+enum qd_reserve_part {
+	QD_RESERVE_FOR_GETS,      /* all of it */
+	QD_RESERVE_FOR_BULK_GETS, /* half: for rotations, and gets of that many or of all there are
+	                           */
+};
+
+/* A commit calls this first, under the lock, so that it never lives off what is kept for others. */
+int qd_restore_reserve(struct qd_store *store, enum qd_reserve_part part, struct qd_error *error);
 
 /* As qd_os_write and qd_os_create, with qd_make_room.  The second replaces any such file. */
 int qd_write_file(struct qd_store *store, int file, struct qd_bytes bytes, uint64_t offset,

@@ -113,6 +113,8 @@ void qd_claims_note(struct qd_part *part, const struct qd_run *slice, enum qd_ca
 /* Under the commit lock: returns what the part has taken within a range. */
 void qd_claims_give_back(struct qd_part *part, struct qd_range range);
 
+uint64_t qd_claims_consumed(const struct qd_part *part);
+
 /* Turns the claims into operations. */
 int qd_claims_encode(struct qd_part *part, struct qd_error *error);
 
