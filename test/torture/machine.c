@@ -5,6 +5,7 @@
 #include "trace.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -22,6 +23,8 @@
 #define SPARE_STACK_MAX 64
 #define CALL_NS QD_NS_PER_US
 #define STALL_MAX_US 300000
+#define PREEMPTION_MAX_US 2000
+#define ODDS_OF_FATAL_PREEMPTION 8
 #define CALLS_MAX 20000000 /* in one boot; any more is taken for a livelock */
 #define FIRST_WALL_NS (1800000000 * QD_NS_PER_SECOND)
 
@@ -187,6 +190,7 @@ void machine_run(struct machine *computer)
 	struct machine *outer = machine;
 
 	machine = computer;
+	computer->blocks_until_preemption = computer->odds.of_preemption;
 	while (!computer->halted && (computer->running = choose_process(computer))) {
 		struct process *process = computer->running;
 
@@ -239,6 +243,26 @@ void process_tempt_fate(void)
 		process_sleep(random_below(random, STALL_MAX_US) * QD_NS_PER_US);
 	else if (one_in(random, machine->odds.of_switch))
 		process_sleep(0);
+}
+
+static void preempt(void)
+{
+	struct random *random = &machine->random;
+	unsigned odds = machine->odds.of_preemption;
+
+	machine->blocks_until_preemption = odds ? random_below(random, 2 * odds) : UINT_MAX;
+	if (odds == 0)
+		return;
+	TRACE("p%d   is preempted", process_number());
+	if (machine->odds.of_kill && one_in(random, ODDS_OF_FATAL_PREEMPTION))
+		process_die();
+	process_sleep(random_below(random, PREEMPTION_MAX_US) * QD_NS_PER_US);
+}
+
+void __sanitizer_cov_trace_pc(void)
+{
+	if (machine->blocks_until_preemption-- == 0)
+		preempt();
 }
 
 static bool fault_strikes(struct fault *fault, unsigned traits)

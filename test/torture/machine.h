@@ -1,7 +1,8 @@
 /*
  * machine.h - one boot of a simulated computer: processes, a clock, a disk, and bad luck.
  *
- * M1  A process is a coroutine.  It is switched, stalled or killed only inside a call of the seam.
+ * M1  A process is a coroutine.  It is switched, stalled or killed inside a call of the seam, or
+ *     between two basic blocks of code that was compiled with -fsanitize-coverage=trace-pc.
  * M2  Time passes only by calls and by waiting, so a long wait costs nothing.
  * M3  A process that ends, however it ends, leaves no descriptor, map, lock or memory behind.
  * M4  A process may run a whole other machine; its own stands still meanwhile.
@@ -41,6 +42,7 @@ struct odds {
 	unsigned of_switch;
 	unsigned of_stall;
 	unsigned of_kill;
+	unsigned of_preemption; /* this one in so many basic blocks */
 };
 
 struct usage {
@@ -101,6 +103,7 @@ struct machine {
 	char boot_id[QD_BOOT_ID_BYTES];
 	int64_t monotonic_ns;
 	int64_t wall_offset_ns;
+	unsigned blocks_until_preemption;
 	uint64_t calls;
 	uint64_t kills;
 	uint64_t faults;
@@ -144,6 +147,9 @@ int process_number(void);
 
 /* A moment at which it may be switched, stalled or killed. */
 void process_tempt_fate(void);
+
+/* The compiler calls this in each basic block. */
+void __sanitizer_cov_trace_pc(void);
 
 /* Starts a call of the seam.  False, with errno set, if a fault strikes it. */
 bool call_begin(unsigned traits);

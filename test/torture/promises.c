@@ -1,0 +1,27 @@
+/* promises.c - a short run of the crash simulation, and tests that its seeds replay. */
+#include "../unit/check.h"
+#include "campaign.h"
+
+#define CRASH_STATES 8000
+
+TEST(the_store_keeps_its_promises_through_power_cuts_kills_and_faults)
+{
+	struct campaign campaign = { .first_seed = 1, .crash_states = CRASH_STATES, .workers = 1 };
+	struct campaign_result result = campaign_run(&campaign);
+
+	campaign_print(&result);
+	CHECK_INT(result.violations + result.crashes, 0);
+	CHECK(result.totals.crash_states >= CRASH_STATES && result.totals.repeated_cuts > 0);
+	CHECK(result.totals.commits > 0 && result.totals.damaged_logs > 0);
+	CHECK(result.totals.kills > 0 && result.totals.failed_calls > 0);
+}
+
+TEST(a_seed_does_the_same_whatever_ran_before_it)
+{
+	struct totals first = { 0 };
+	struct totals again = { 0 };
+
+	run_seed(1, &first);
+	run_seed(1, &again);
+	CHECK(first.crash_states > 0 && memcmp(&first, &again, sizeof(first)) == 0);
+}
