@@ -23,7 +23,8 @@
 
 static int sync_directory(int directory, const char *path, struct qd_error *error)
 {
-	if (qd_os_sync_directory(directory) < 0)
+	/* EINVAL: a parent is on a file system, such as a read-only image, that has no sync. */
+	if (qd_os_sync_directory(directory) < 0 && errno != EINVAL)
 		return qd_fail_system(error, "cannot sync %s", path);
 	return 0;
 }
@@ -59,16 +60,15 @@ static int make_directories(const char *path, struct qd_error *error)
 		return qd_fail(error, QD_RC_USAGE, "the path is longer than %d bytes",
 		               PATH_MAX - 1);
 	for (size_t end = 1; reason == 0 && end <= length; end++) {
-		bool is_new;
-
 		if (end < length && path[end] != '/')
 			continue;
 		memcpy(prefix, path, end);
 		prefix[end] = '\0';
-		is_new = qd_os_make_directory(AT_FDCWD, prefix, false) == 0;
-		if (!is_new && errno != EEXIST)
+		/* One that is there may have been left, unsynced, by an attempt that was cut short.
+		 */
+		if (qd_os_make_directory(AT_FDCWD, prefix, false) < 0 && errno != EEXIST)
 			reason = qd_fail_system(error, "cannot create %s", prefix);
-		else if (is_new || end == length)
+		else
 			reason = sync_parent(prefix, error);
 	}
 	return reason;
