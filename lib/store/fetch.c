@@ -323,6 +323,9 @@ int qd_store_fetch(struct qd_store_queue *queue, struct qd_unit *unit,
 	/* The journal may still have what the log has lost. */
 	if (reason == QD_RC_OBJECT_DAMAGED && qd_store_checkpoint(store, &ignored) == 0)
 		reason = fetch_once(queue, unit, selection, batch, error);
+	/* That a message is gone may be the work of a commit that is not yet durable. */
+	if (reason == 0 && selection->scope == QD_FETCH_ALL && count_of(batch) == 0)
+		reason = qd_sync_await(store, batch->first_sight.position, error);
 	return reason;
 }
 
@@ -339,11 +342,7 @@ int qd_store_lookup(struct qd_store_queue *queue, struct qd_bytes name,
 	if (name.length == 0)
 		return qd_fail(error, QD_RC_USAGE, "a name cannot be empty");
 	reason = qd_store_fetch(queue, NULL, &selection, batch, error);
-	if (reason != 0)
-		return reason;
-	/* Its absence may be the work of a commit that is not yet durable. */
-	if (count_of(batch) == 0)
-		return qd_sync_await(queue->store, batch->first_sight.position, error);
-	*found = QD_ITEMS(&batch->messages, struct qd_stored);
-	return 0;
+	if (reason == 0 && count_of(batch) > 0)
+		*found = QD_ITEMS(&batch->messages, struct qd_stored);
+	return reason;
 }
