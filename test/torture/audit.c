@@ -3,10 +3,7 @@
 
 #include "base/bytes.h"
 #include "store/files.h"
-#include "store/log.h"
 #include "trace.h"
-
-#include <stdio.h>
 
 #define BATCH_COUNT 500
 
@@ -142,52 +139,41 @@ static void check_existence(const struct audit *audit, unsigned queue)
 		model_decide(model, suspect, COMMITTED, "the queue that it drops is gone");
 }
 
-static struct inode *find_file(const char *directory, unsigned queue, const char *suffix)
+static bool has_history(unsigned queue)
 {
-	struct inode *parent = disk_walk(machine->disk->root, directory);
+	const struct inode *all = disk_walk(machine->disk->root, STORE_PATH "/history");
+	const struct inode *own =
+		all ? disk_find(all, qd_file_name_of(queue_names[queue], "").text) : NULL;
 
-	return parent ? disk_find(parent, qd_file_name_of(queue_names[queue], suffix).text) : NULL;
+	return own && own->cached.length > 0;
 }
 
-static struct qd_log read_header(const struct inode *file, unsigned queue,
-                                 struct qd_log_header *header)
-{
-	struct qd_log log = { 0 };
-	struct qd_error error;
-
-	snprintf(log.queue, sizeof(log.queue), "%s", queue_names[queue]);
-	REQUIRE(file->cached.length >= QD_LOG_HEADER_BYTES &&
-	                qd_log_parse_header(file->cached.data, &log, header, &error) == 0 &&
-	                header->proven <= file->cached.length,
-	        "promise 4: the log %s is not whole", file->label);
-	return log;
-}
-
-/* What is kept is sealed and is this queue's, and what is to be kept for ever is all there. */
-static void check_history(const struct audit *audit, unsigned queue)
+/* Replays all that the queue has had, from its kept logs and its live one. */
+static void check_history(struct audit *audit, unsigned queue)
 {
 	const struct qd_history_policy *policy = &audit->world->plan.history;
-	const struct inode *history = find_file(STORE_PATH "/history", queue, "");
-	const struct inode *file = find_file(STORE_PATH "/queues", queue, QD_LOG_SUFFIX);
-	struct qd_log_header header;
-	struct qd_log live = file ? read_header(file, queue, &header) : (struct qd_log){ 0 };
-	size_t count = 0;
-	const struct entry *entries = history ? disk_entries(&history->cached, &count) : NULL;
-	uint64_t kept = 0;
+	struct replay replay = { .queue = queue };
+	struct qd_history_extent extent;
+	const struct qd_stored *messages;
+	struct qd_past *past;
+	size_t count;
 
-	for (size_t i = 0; i < count; i++) {
-		struct qd_log old = read_header(entries[i].inode, queue, &header);
-
-		REQUIRE(old.id == live.id, "promise 2: %s was dropped, but not its history",
-		        old.queue);
-		REQUIRE(old.generation >= live.generation || header.is_sealed,
-		        "promise 1: %s in the history of %s is not sealed", entries[i].name,
-		        old.queue);
-		kept += old.generation < live.generation;
-	}
-	REQUIRE(!file || policy->kind != QD_HISTORY_FOREVER || policy->max_bytes != 0 ||
-	                kept == live.generation - 1,
-	        "promise 1: a log is missing from the history of %s", live.queue);
+	REQUIRE(audit->queues[queue] || !has_history(queue),
+	        "promise 2: %s was dropped, but not its history", queue_names[queue]);
+	if (!audit->queues[queue] || !one_in(&audit->world->random, has_history(queue) ? 2 : 8))
+		return;
+	MUST(audit, qd_past_open(audit->queues[queue], &(struct qd_history_window){ 0 }, &past,
+	                         &extent, &audit->error));
+	do {
+		MUST(audit, qd_past_read(past, 0, &messages, &count, &audit->error));
+		for (size_t i = 0; i < count; i++)
+			model_see_replayed(audit->model, &replay, &messages[i]);
+	} while (count > 0);
+	qd_past_close(past);
+	REQUIRE(!extent.is_partial || policy->kind != QD_HISTORY_FOREVER || policy->max_bytes != 0,
+	        "promise 1: a log is missing from the history of %s", queue_names[queue]);
+	if (!extent.is_partial)
+		model_check_replay_is_whole(audit->model, &replay);
 }
 
 /* Promise 6: the dead have left no claim, no reserved room and no role behind. */

@@ -369,6 +369,7 @@ static bool abort_a_unit_in_doubt(struct model *model)
 			if (unit_may_be_prepared(&model->units[model->messages[number].putter]) &&
 			    model_takes(model, unit, number))
 				model->messages[number].optional = true;
+		model->units[unit].left_no_trace = true;
 		model_decide(model, unit, ABORTED, "it left no trace");
 		return true;
 	}
@@ -392,4 +393,47 @@ void model_reconcile(struct model *model, const bool present[MESSAGE_MAX + 1])
 		message->lost |= !present[number];
 	}
 	model->shaken = false;
+}
+
+/* ---- History ---- */
+
+void model_see_replayed(struct model *model, struct replay *replay, const struct qd_stored *stored)
+{
+	unsigned number = message_identify(model, replay->queue, stored);
+	struct message *message = &model->messages[number];
+	const struct unit *putter = &model->units[message->putter];
+
+	REQUIRE(putter->outcome == COMMITTED || putter->left_no_trace,
+	        "promise 2: m%u is replayed, but was never committed", number);
+	REQUIRE(message->seq == 0 || message->seq == stored->seq, "m%u is replayed at another seq",
+	        number);
+	message->seq = stored->seq;
+	if (replay->last)
+		model_check_order(model, replay->last, number);
+	replay->last = number;
+	replay->seen[number] = true;
+}
+
+void model_check_replay_is_whole(const struct model *model, const struct replay *replay)
+{
+	uint32_t dropped = 0;
+
+	for (unsigned number = 1; number <= model->unit_count; number++) {
+		const struct unit *unit = &model->units[number];
+
+		if (unit->sweep.kind >= SWEEP_DROP_EMPTY && unit->sweep.queue == replay->queue &&
+		    (unit->outcome == COMMITTED || unit->left_no_trace))
+			dropped = QD_MAX(dropped, unit->ended);
+	}
+	for (unsigned number = 1; number <= model->message_count; number++) {
+		const struct message *message = &model->messages[number];
+		const struct unit *putter = &model->units[message->putter];
+
+		if (message->queue != replay->queue || !message->envelope.persistent ||
+		    putter->outcome != COMMITTED || (dropped && putter->was_prepared))
+			continue;
+		REQUIRE(replay->seen[number] || putter->began < dropped,
+		        "promise 1: m%u is missing from the history of %s", number,
+		        queue_names[replay->queue]);
+	}
 }

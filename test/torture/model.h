@@ -100,6 +100,8 @@ struct unit {
 	uint8_t expected_name;
 	uint16_t expected;
 
+	bool left_no_trace; /* on the queues, so its outcome is a guess that only a replay can
+	                       refute */
 	bool was_prepared;
 	bool verdict; /* of the database, on a prepared unit */
 	uint64_t prepared_id;
@@ -227,6 +229,16 @@ unsigned model_see_prepared(struct model *model, const struct qd_prepared *prepa
 /* Given all that a store at rest holds, decides every unit that is not prepared. */
 void model_reconcile_prepared(struct model *model, const bool listed[UNIT_MAX + 1]);
 void model_reconcile(struct model *model, const bool present[MESSAGE_MAX + 1]);
+
+struct replay {
+	unsigned queue;
+	unsigned last;
+	bool seen[MESSAGE_MAX + 1];
+};
+
+/* After a reconciliation: only what was committed, each once and in order, and then all of it. */
+void model_see_replayed(struct model *model, struct replay *replay, const struct qd_stored *stored);
+void model_check_replay_is_whole(const struct model *model, const struct replay *replay);
 
 /* The filter that the workloads use. */
 qd_store_filter accept_even_numbers;

@@ -23,5 +23,9 @@ TEST(a_seed_does_the_same_whatever_ran_before_it)
 
 	run_seed(1, &first);
 	run_seed(1, &again);
-	CHECK(first.crash_states > 0 && memcmp(&first, &again, sizeof(first)) == 0);
+	CHECK(first.crash_states > 0 && first.commits > 0);
+	CHECK_INT(again.crash_states, first.crash_states);
+	CHECK_INT(again.commits, first.commits);
+	CHECK_INT(again.kills, first.kills);
+	CHECK_INT(again.failed_calls, first.failed_calls);
 }

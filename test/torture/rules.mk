@@ -10,6 +10,7 @@ ALL_TESTS += $(TORTURE_TESTS)
 # The store is compiled again, unchanged, so that it can be preempted in any basic block and so that
 # every caller of a sync is on the stack.  The codecs share nothing, and would be most of the blocks.
 TORTURE_CODECS = $(patsubst %,lib/store/%.c,checksum files frame journal messages operation)
+TORTURE_BASE = $(filter-out %/os.c,$(wildcard lib/base/*.c))
 TORTURE_STORE = $(patsubst %.c,$(BUILD)/obj/%.preemptible.o,\
 	$(filter-out $(TORTURE_CODECS),$(wildcard lib/store/*.c)))
 
@@ -17,8 +18,8 @@ $(BUILD)/obj/%.preemptible.o: %.c Makefile | $(AFTER_DEPS)
 	$(call STEP,CC,$@) $(COMPILE) -g -fsanitize-coverage=trace-pc -fno-optimize-sibling-calls -o $@ $<
 
 # The simulation defines the whole seam, and so stands in for os.c.
-$(BUILD)/test/torture/%: $(BUILD)/obj/test/torture/%.o $(TORTURE_STORE) $(call objects,\
-		$(TORTURE_PARTS) $(TORTURE_CODECS) $(addprefix lib/base/,buffer.c clock.c error.c))
+$(BUILD)/test/torture/%: $(BUILD)/obj/test/torture/%.o $(TORTURE_STORE) \
+		$(call objects,$(TORTURE_PARTS) $(TORTURE_CODECS) $(TORTURE_BASE))
 	$(call STEP,LINK) $(LINK) -pie
 
 torture: torture-crashes
