@@ -2,8 +2,10 @@
 #include "base/spelling.h"
 #include "cli/cli.h"
 #include "cli/queue_list.h"
+#include "format/escape.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* ---- Work that is done to each of some queues ---- */
 
@@ -98,6 +100,42 @@ static int run_check(const struct qd_arguments *arguments)
 	return act_on_queues(arguments, check_queue);
 }
 
+/* ---- repair ---- */
+
+struct repair_report {
+	size_t lines;
+	int status;
+};
+
+/* Flushed at once, since a repair that is killed later may not say it again. */
+static void print_line(void *context, enum qd_repair_kind kind, const char *line)
+{
+	struct repair_report *report = context;
+	struct qd_buffer shown = { 0 };
+
+	qd_escape(&shown, qd_bytes_of(line));
+	puts(qd_buffer_text(&shown));
+	fflush(stdout);
+	qd_buffer_free(&shown);
+	report->lines++;
+	if (kind != QD_REPAIR_DONE)
+		report->status = QD_EXIT_WARNING;
+}
+
+static int run_repair(const struct qd_arguments *arguments)
+{
+	struct repair_report report = { 0 };
+	struct qd_error error;
+
+	if (arguments->operand_count > 0)
+		qd_cli_usage("repair takes no operand: it finds all that is damaged");
+	if (qd_repair(arguments->qmgr, print_line, &report, &error) != 0)
+		return qd_cli_report(&error);
+	if (report.lines == 0)
+		qd_cli_note("nothing needed repair");
+	return report.status;
+}
+
 /* ---- compact ---- */
 
 static int compact_queue(struct qd_queue *queue, bool verbose, struct qd_error *error)
@@ -131,6 +169,7 @@ static const struct subcommand {
 } subcommands[] = {
 	{ "init", "[NAME|DIR]", "create a queue manager", run_init },
 	{ "check", "[QUEUE|PATTERN...]", "read every log, and report any damage", run_check },
+	{ "repair", "", "save what damaged files still hold, and list the rest", run_repair },
 	{ "compact", "[QUEUE|PATTERN...]", "give back disk space now", run_compact },
 };
 
@@ -157,7 +196,8 @@ static void parse(int argc, char *argv[], struct qd_arguments *arguments)
 
 	qd_buffer_add_text(&summary, "Look after a queue manager's store.\n");
 	for (size_t i = 0; i < QD_COUNT_OF(subcommands); i++) {
-		qd_buffer_printf(&synopsis, "%s%s %s", i > 0 ? "\n" : "", subcommands[i].name,
+		qd_buffer_printf(&synopsis, "%s%s%s%s", i > 0 ? "\n" : "", subcommands[i].name,
+		                 subcommands[i].operands[0] != '\0' ? " " : "",
 		                 subcommands[i].operands);
 		qd_buffer_printf(&summary, "\n  %-10s%s", subcommands[i].name, subcommands[i].help);
 	}

@@ -480,6 +480,20 @@ struct qd_findings {
 /* Reads the queue's whole log, and fails with QD_RC_OBJECT_DAMAGED if it or the index is bad. */
 int qd_check(struct qd_queue *queue, struct qd_findings *findings, struct qd_error *error);
 
+enum qd_repair_kind {
+	QD_REPAIR_DONE,  /* something was put right */
+	QD_REPAIR_DOUBT, /* somebody must decide about some messages */
+	QD_REPAIR_LOSS,
+};
+
+typedef void qd_repair_listener(void *context, enum qd_repair_kind kind, const char *line);
+
+/*
+ * Makes a damaged queue manager sound, and tells listen each line of the report.  Fails with
+ * QD_RC_Q_MGR_NOT_AVAILABLE while it has any connection.  It is safe to kill and to repeat.
+ */
+int qd_repair(const char *qmgr, qd_repair_listener *listen, void *context, struct qd_error *error);
+
 /*
  * Every queue that has a log, sorted: internal ones and ones without a definition too, which
  * QD_OPEN_LOG opens.  A defined queue that has lost its log is only in qd_object_names.

@@ -37,7 +37,8 @@ static int open_log(struct qd_catalog *catalog, struct qd_error *error)
 		                         error);
 	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
 		return qd_fail(error, QD_RC_OBJECT_DAMAGED,
-		               "the log of %s, which holds the definitions, is missing",
+		               "the log of %s, which holds the definitions, is missing; "
+		               "run qctl repair",
 		               QD_CATALOG_QUEUE);
 	return rc;
 }

@@ -164,8 +164,8 @@ static int open_idle_log(struct qd_change *change, bool create, struct qd_store_
 	int rc = qd_store_queue_open(change->catalog->store, name, create, &change->log, error);
 
 	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
-		return qd_fail(error, QD_RC_OBJECT_DAMAGED, "%s is defined, but its log is missing",
-		               name);
+		return qd_fail(error, QD_RC_OBJECT_DAMAGED,
+		               "%s is defined, but its log is missing; run qctl repair", name);
 	if (rc == 0)
 		rc = qd_store_status(change->log, status, error);
 	if (rc != 0)
@@ -264,6 +264,8 @@ static int stage_supply(struct qd_change *change, struct qd_error *error)
 	int rc = qd_catalog_lookup(change->catalog, &change->entry, error);
 	size_t supplied = (size_t)qd_entry_number(&change->entry, QD_ENTRY_SUPPLIED);
 
+	if (change->request->flags & QD_CHANGE_SUPPLY_AGAIN)
+		supplied = 0;
 	if (rc != 0 || supplied >= count)
 		return rc;
 	for (size_t i = supplied; i < count && rc == 0; i++)

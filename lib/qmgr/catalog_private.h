@@ -84,6 +84,7 @@ enum qd_private_change_flag {
 	QD_CHANGE_WHILE_HELD = 1 << 17,    /* define: it lapses when no connection holds it */
 	QD_CHANGE_BY_SUBSCRIBER = 1 << 18, /* define: SUBTYPE(API) */
 	QD_CHANGE_NO_RETAINED = 1 << 19,   /* define: send it no retained publications */
+	QD_CHANGE_SUPPLY_AGAIN = 1 << 20,  /* supply: those that it has had, too */
 };
 
 struct qd_change {

@@ -76,7 +76,7 @@ static int open_defined(struct qd_queue *queue, const char *name, struct qd_erro
 	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
 		return qd_fail(error, QD_RC_OBJECT_DAMAGED, /* Q1 */
 		               "%s is defined, but its log is missing from %s/queues; "
-		               "restore the file, or delete the queue and define it again",
+		               "restore the file, or run qctl repair",
 		               name, qd_qmgr_directory(queue->connection));
 	queue->defined = rc == 0;
 	return rc;

@@ -91,7 +91,11 @@ static int redo_log(struct qd_store *store, const struct qd_journal_entry *entri
 	struct qd_log log;
 	int reason = qd_log_open(store, entries->queue, &log, &header, error);
 	bool is_same_queue = reason == 0 && log.id == entries->log_id;
+	uint64_t end = end_of(&entries[count - 1]);
 
+	/* A repair may redo entries that are older than the proof. */
+	if (is_same_queue && log.generation == entries->generation)
+		end = QD_MAX(end, header.proven);
 	if (is_same_queue && log.generation > entries->generation)
 		goto out;
 	if (reason == QD_RC_UNKNOWN_OBJECT_NAME || reason == QD_RC_OBJECT_DAMAGED ||
@@ -100,17 +104,18 @@ static int redo_log(struct qd_store *store, const struct qd_journal_entry *entri
 	if (reason == 0)
 		reason = write_entries(store, &log, entries, count, error);
 	if (reason == 0)
-		reason = qd_log_prove(store, &log, end_of(&entries[count - 1]), error);
+		reason = qd_log_prove(store, &log, end, error);
 out:
 	qd_os_close(log.file);
 	return reason;
 }
 
-static int redo_entries(struct qd_store *store, struct qd_journal_entry *entries, size_t count,
-                        struct qd_error *error)
+int qd_checkpoint_redo(struct qd_store *store, struct qd_buffer *list, struct qd_error *error)
 {
+	struct qd_journal_entry *entries = QD_ITEMS(list, struct qd_journal_entry);
+	size_t count = QD_ITEM_COUNT(list, struct qd_journal_entry);
+	int reason = list->failed ? qd_fail_memory(error) : 0;
 	size_t first = 0;
-	int reason = 0;
 
 	if (count > 0)
 		qsort(entries, count, sizeof(*entries), compare_entries);
@@ -139,11 +144,8 @@ static int redo(struct qd_store *store, struct qd_journal_point *end, struct qd_
 	while (reason == 0 && qd_record_next(store, &ring, end, &record))
 		while (qd_record_next_entry(&record, &entry))
 			qd_buffer_add(&entries, &entry, sizeof(entry));
-	if (reason == 0 && entries.failed)
-		reason = qd_fail_memory(error);
 	if (reason == 0)
-		reason = redo_entries(store, QD_ITEMS(&entries, struct qd_journal_entry),
-		                      QD_ITEM_COUNT(&entries, struct qd_journal_entry), error);
+		reason = qd_checkpoint_redo(store, &entries, error);
 	qd_buffer_free(&entries);
 	qd_buffer_free(&bytes);
 	return reason;

@@ -14,4 +14,7 @@ void qd_checkpoint_if_due(struct qd_store *store);
 int qd_checkpoint_recovered(struct qd_store *store, struct qd_journal_point end,
                             struct qd_error *error);
 
+/* Sorts a list of struct qd_journal_entry, and makes each durable in its log. */
+int qd_checkpoint_redo(struct qd_store *store, struct qd_buffer *list, struct qd_error *error);
+
 #endif

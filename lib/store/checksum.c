@@ -70,3 +70,11 @@ uint32_t qd_checksum(uint32_t so_far, const void *data, size_t length)
 #endif
 	return qd_checksum_portable(so_far, data, length);
 }
+
+uint32_t qd_checksum_unwind(uint32_t difference, size_t length)
+{
+	for (size_t bit = 0; bit < 8 * length; bit++)
+		difference =
+			difference >> 31 ? (difference ^ POLYNOMIAL) << 1 | 1 : difference << 1;
+	return difference;
+}

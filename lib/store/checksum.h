@@ -10,4 +10,7 @@ uint32_t qd_checksum(uint32_t so_far, const void *data, size_t length);
 /* The same without the processor's help. */
 uint32_t qd_checksum_portable(uint32_t so_far, const void *data, size_t length);
 
+/* The change, to the four bytes that start length before the end, that makes this difference. */
+uint32_t qd_checksum_unwind(uint32_t difference, size_t length);
+
 #endif

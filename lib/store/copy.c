@@ -46,7 +46,7 @@ void qd_copy_end(struct qd_copy *copy, bool keep_files)
 	(void)qd_remove_file(copy->queue->store->run, next.text);
 }
 
-static int flush(struct qd_copy *copy, uint64_t next_seq, struct qd_error *error)
+int qd_copy_flush(struct qd_copy *copy, uint64_t next_seq, struct qd_error *error)
 {
 	struct qd_buffer *frames = &copy->encoder.frames;
 	uint64_t end = qd_totals_of(&copy->index)->log_end;
@@ -75,7 +75,7 @@ static int flush_if_full(struct qd_copy *copy, struct qd_error *error)
 {
 	if (qd_encoder_bytes(&copy->encoder) < copy->queue->store->limits.spill_bytes)
 		return 0;
-	return flush(copy, 0, error);
+	return qd_copy_flush(copy, 0, error);
 }
 
 static int carry_operation(void *context, const struct qd_operation *operation,
@@ -130,7 +130,8 @@ static bool has_been_returned(const struct qd_run *run, const struct qd_stored *
 	       schedule->since_ms != run->time_ns / QD_NS_PER_MS;
 }
 
-static int copy_run(struct qd_copy *copy, const struct qd_run *run, struct qd_error *error)
+int qd_copy_run(struct qd_copy *copy, const struct qd_run *run, struct qd_decoder *decoder,
+                struct qd_error *error)
 {
 	struct qd_operation operation = { .kind = QD_OPERATION_ORIGIN,
 		                          .first = run->first,
@@ -138,20 +139,17 @@ static int copy_run(struct qd_copy *copy, const struct qd_run *run, struct qd_er
 		                          .time_ns = run->time_ns,
 		                          .reschedules = true,
 		                          .schedule = run->schedule };
-	int reason = open_frame(copy, run, error);
 
-	if (reason != 0)
-		return reason;
 	qd_encoder_add_operation(&copy->encoder, &operation);
 	for (uint32_t i = 0; i < qd_run_count(run); i++) {
-		const struct qd_stored *message = qd_decoder_read(&copy->decoder, run->place + i);
+		const struct qd_stored *message = qd_decoder_read(decoder, run->place + i);
 
 		if (!message)
 			return qd_log_damaged(&copy->queue->log, run->frame, error);
 		qd_encoder_add(&copy->encoder, message, copy->queue->store->limits.frame_bytes);
 	}
 	operation.kind = QD_OPERATION_RETURN;
-	if (has_been_returned(run, &copy->decoder.message))
+	if (has_been_returned(run, &decoder->message))
 		qd_encoder_add_operation(&copy->encoder, &operation);
 	return flush_if_full(copy, error);
 }
@@ -189,8 +187,11 @@ static int copy_some(struct qd_copy *copy, uint64_t end_seq, struct qd_error *er
 		}
 	}
 	reason = leave(copy, error);
-	for (size_t i = 0; reason == 0 && i < count; i++)
-		reason = copy_run(copy, &runs[i], error);
+	for (size_t i = 0; reason == 0 && i < count; i++) {
+		reason = open_frame(copy, &runs[i], error);
+		if (reason == 0)
+			reason = qd_copy_run(copy, &runs[i], &copy->decoder, error);
+	}
 	return reason;
 }
 
@@ -213,5 +214,5 @@ int qd_copy_pass(struct qd_copy *copy, struct qd_error *error)
 		reason = copy_some(copy, end_seq, error);
 	if (reason != 0 || (!copy->is_locked && qd_encoder_bytes(&copy->encoder) == 0))
 		return reason;
-	return flush(copy, end_seq, error);
+	return qd_copy_flush(copy, end_seq, error);
 }

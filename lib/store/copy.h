@@ -27,6 +27,11 @@ int qd_copy_begin(struct qd_store_queue *queue, struct qd_copy *copy, struct qd_
 /* Copies all that has happened since the last pass.  One under the lock leaves nothing out. */
 int qd_copy_pass(struct qd_copy *copy, struct qd_error *error);
 
+/* In place of passes, for a repair: add each run from the decoder of its frame, then flush. */
+int qd_copy_run(struct qd_copy *copy, const struct qd_run *run, struct qd_decoder *decoder,
+                struct qd_error *error);
+int qd_copy_flush(struct qd_copy *copy, uint64_t next_seq, struct qd_error *error);
+
 /* Removes the new files too, unless they are to be kept. */
 void qd_copy_end(struct qd_copy *copy, bool keep_files);
 

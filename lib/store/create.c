@@ -130,18 +130,20 @@ static int claim_directory(struct qd_store *store, const char *path, struct qd_e
 }
 
 /* Written through, so that a commit's sync never has to allocate a block or update the inode. */
-static int make_journal(struct qd_store *store, struct qd_error *error)
+int qd_journal_create(struct qd_store *store, const char *name, uint32_t epoch,
+                      struct qd_error *error)
 {
 	static const uint8_t zeros[ZEROS_BYTES];
 	uint64_t bytes = QD_JOURNAL_RING_OFFSET + store->limits.ring_bytes;
-	struct qd_anchor anchor = { .number = 1, .epoch = 1 };
+	struct qd_anchor anchor = { .number = 1, .epoch = epoch };
 	int result;
 
-	store->journal = qd_create_file(store, store->directory, QD_JOURNAL_FILE, false);
+	store->journal = qd_create_file(store, store->directory, name, false);
 	result = store->journal;
 	for (uint64_t at = 0; result >= 0 && at < bytes; at += sizeof(zeros))
 		result = qd_os_write(store->journal, zeros, sizeof(zeros), at);
-	if (result >= 0 && qd_anchor_write(store, &anchor, anchor.number, error) != 0)
+	if (result >= 0 && (qd_anchor_write(store, &anchor, anchor.number, error) != 0 ||
+	                    qd_identity_write_spare(store, error) != 0))
 		return error->reason;
 	if (result < 0 || qd_os_sync(store->journal) < 0)
 		return qd_fail_system(error, "cannot create the journal of %s", store->name);
@@ -178,7 +180,7 @@ static int make_queues(struct qd_store *store, const char *const *names, struct 
 static int fill(struct qd_store *store, const char *path, const struct qd_store_layout *layout,
                 struct qd_error *error)
 {
-	int reason = make_journal(store, error);
+	int reason = qd_journal_create(store, QD_JOURNAL_FILE, 1, error);
 
 	if (reason == 0)
 		reason = make_reserve(store, error);

@@ -50,6 +50,15 @@ bool qd_queue_name_of(const char *file, const char *suffix, char queue[QD_NAME_M
 	return length > 0 && strcmp(qd_file_name_of(queue, suffix).text, file) == 0;
 }
 
+int qd_find_file(int directory, const char *name, bool *exists, struct qd_error *error)
+{
+	int file = qd_os_open(directory, name, O_RDONLY);
+
+	*exists = file >= 0;
+	qd_os_close(file);
+	return file >= 0 || errno == ENOENT ? 0 : qd_fail_system(error, "cannot open %s", name);
+}
+
 int qd_remove_file(int directory, const char *name)
 {
 	return qd_os_unlink(directory, name) < 0 && errno != ENOENT ? -1 : 0;

@@ -19,6 +19,8 @@ struct qd_file_name qd_file_name_of(const char *queue, const char *suffix);
 /* The reverse.  False if that is not the name of a queue's file with this suffix. */
 bool qd_queue_name_of(const char *file, const char *suffix, char queue[QD_NAME_MAX + 1]);
 
+int qd_find_file(int directory, const char *name, bool *exists, struct qd_error *error);
+
 /* Removes a file that may not be there. */
 int qd_remove_file(int directory, const char *name);
 

@@ -9,6 +9,10 @@
 #include "store/log.h"
 
 #define READ_AHEAD_BYTES (16 * QD_KIB)
+#define PLACE_BYTES (3 * sizeof(uint64_t))
+
+/* In a longer body almost any damage could pass for one wrong byte. */
+#define CORRECTED_BYTES_MAX (128 * QD_KIB)
 
 enum frame_offset {
 	FRAME_KIND = 0,
@@ -24,7 +28,7 @@ static uint32_t body_checksum(const uint8_t *frame, size_t length)
 
 static uint32_t header_checksum(const struct qd_log *log, const uint8_t *frame, uint64_t offset)
 {
-	uint8_t place[3 * sizeof(uint64_t)];
+	uint8_t place[PLACE_BYTES];
 
 	qd_put_le64(place, log->id);
 	qd_put_le64(place + sizeof(uint64_t), log->generation);
@@ -81,8 +85,8 @@ bool qd_frame_is_sound(const struct qd_log *log, struct qd_bytes bytes, uint64_t
 	       qd_get_le32(start + FRAME_BODY_CHECKSUM) == body_checksum(start, frame->length);
 }
 
-static int view(struct qd_log_reader *reader, uint64_t offset, size_t length, const uint8_t **bytes,
-                struct qd_error *error)
+int qd_log_reader_view(struct qd_log_reader *reader, uint64_t offset, size_t length,
+                       const uint8_t **bytes, struct qd_error *error)
 {
 	if (offset > reader->end || length > reader->end - offset)
 		return qd_log_damaged(reader->log, offset, error);
@@ -110,7 +114,7 @@ int qd_log_reader_header(struct qd_log_reader *reader, uint64_t offset, struct q
                          struct qd_error *error)
 {
 	const uint8_t *bytes = NULL;
-	int reason = view(reader, offset, QD_FRAME_HEADER_BYTES, &bytes, error);
+	int reason = qd_log_reader_view(reader, offset, QD_FRAME_HEADER_BYTES, &bytes, error);
 
 	if (reason == 0 && (!qd_frame_header_is_sound(reader->log, bytes, offset, frame) ||
 	                    frame->length > reader->end - offset))
@@ -126,7 +130,7 @@ int qd_log_reader_body(struct qd_log_reader *reader, uint64_t offset, enum qd_fr
 	int reason = qd_log_reader_header(reader, offset, &frame, error);
 
 	if (reason == 0)
-		reason = view(reader, offset, frame.length, &bytes, error);
+		reason = qd_log_reader_view(reader, offset, frame.length, &bytes, error);
 	if (reason != 0)
 		return reason;
 	if (frame.kind != kind ||
@@ -142,4 +146,124 @@ void qd_log_reader_free(struct qd_log_reader *reader)
 {
 	qd_buffer_free(&reader->memory);
 	reader->window.length = 0;
+}
+
+/* Moves *offset on to the next bytes that look like a header, or leaves *bytes NULL. */
+static int find_likeness(struct qd_log_reader *reader, uint64_t *offset, const uint8_t **bytes,
+                         struct qd_error *error)
+{
+	for (; *offset + QD_FRAME_HEADER_BYTES <= reader->end; ++*offset) {
+		int reason =
+			qd_log_reader_view(reader, *offset, QD_FRAME_HEADER_BYTES, bytes, error);
+		uint32_t kind = reason == 0 ? qd_get_le32(*bytes + FRAME_KIND) : 0;
+		uint32_t length = reason == 0 ? qd_get_le32(*bytes + FRAME_LENGTH) : 0;
+
+		if (reason != 0)
+			return reason;
+		if (kind >= QD_FRAME_MESSAGES && kind <= QD_FRAME_PADDING &&
+		    length >= QD_FRAME_HEADER_BYTES && length <= reader->end - *offset)
+			return 0;
+	}
+	*offset = QD_MAX(*offset, reader->end);
+	*bytes = NULL;
+	return 0;
+}
+
+int qd_log_reader_seek(struct qd_log_reader *reader, uint64_t *offset, struct qd_frame *frame,
+                       struct qd_error *error)
+{
+	for (;; ++*offset) {
+		const uint8_t *bytes = NULL;
+		int reason = find_likeness(reader, offset, &bytes, error);
+
+		*frame = (struct qd_frame){ 0 };
+		if (reason != 0 || !bytes ||
+		    qd_frame_header_is_sound(reader->log, bytes, *offset, frame))
+			return reason;
+	}
+}
+
+/*
+ * One header gives the salt, since a checksum can be solved for four of its bytes.  The frame after
+ * it must agree.
+ */
+static int try_salt(struct qd_log_reader *reader, struct qd_log *log, const uint8_t *bytes,
+                    uint64_t offset, bool *is_learnt, struct qd_error *error)
+{
+	enum qd_frame_kind kind = (enum qd_frame_kind)bytes[FRAME_KIND];
+	uint64_t next = offset + qd_get_le32(bytes + FRAME_LENGTH);
+	struct qd_bytes body;
+	struct qd_frame frame;
+	int reason = 0;
+
+	log->id ^= qd_checksum_unwind(header_checksum(log, bytes, offset) ^
+	                                      qd_get_le32(bytes + FRAME_CHECKSUM),
+	                              PLACE_BYTES + FRAME_CHECKSUM);
+	if (next < reader->end)
+		reason = qd_log_reader_header(reader, next, &frame, error);
+	else if (kind == QD_FRAME_COMMIT || offset == QD_LOG_HEADER_BYTES)
+		reason = qd_log_reader_body(reader, offset, kind, &body, error);
+	else
+		return 0;
+	*is_learnt = reason == 0;
+	return reason == QD_RC_OBJECT_DAMAGED ? 0 : reason;
+}
+
+int qd_log_learn_salt(struct qd_log *log, uint64_t file_bytes, bool *is_learnt,
+                      struct qd_error *error)
+{
+	struct qd_log_reader reader = { .log = log, .end = file_bytes };
+	int reason = 0;
+
+	*is_learnt = false;
+	for (uint64_t offset = QD_LOG_HEADER_BYTES;
+	     reason == 0 && !*is_learnt && offset < file_bytes; offset++) {
+		const uint8_t *bytes = NULL;
+
+		reason = find_likeness(&reader, &offset, &bytes, error);
+		if (reason == 0 && bytes)
+			reason = try_salt(&reader, log, bytes, offset, is_learnt, error);
+	}
+	qd_log_reader_free(&reader);
+	return reason;
+}
+
+/* Only if exactly one byte can explain the difference between the two checksums. */
+static bool correct(uint8_t *body, size_t length, uint32_t difference)
+{
+	uint8_t *wrong = NULL;
+	uint8_t change = 0;
+
+	for (size_t at = length; at-- > 0;) {
+		difference = qd_checksum_unwind(difference, 1);
+		if (difference > UINT8_MAX)
+			continue;
+		if (wrong)
+			return false;
+		wrong = body + at;
+		change = (uint8_t)difference;
+	}
+	if (wrong)
+		*wrong ^= change;
+	return wrong != NULL;
+}
+
+enum qd_frame_health qd_frame_mend(const struct qd_log *log, uint8_t *frame, size_t length,
+                                   uint64_t offset)
+{
+	uint32_t stored = qd_get_le32(frame + FRAME_BODY_CHECKSUM);
+	struct qd_frame header;
+	bool has_header = qd_frame_header_is_sound(log, frame, offset, &header);
+	uint32_t difference;
+
+	if (has_header && (header.kind != QD_FRAME_MESSAGES || header.length != length))
+		return QD_FRAME_LOST;
+	qd_frame_describe(frame, QD_FRAME_MESSAGES, length);
+	difference = stored ^ qd_get_le32(frame + FRAME_BODY_CHECKSUM);
+	if (difference == 0 || qd_frame_header_is_sound(log, frame, offset, &header))
+		return QD_FRAME_INTACT;
+	if (has_header && length <= CORRECTED_BYTES_MAX &&
+	    correct(frame + QD_FRAME_HEADER_BYTES, length - QD_FRAME_HEADER_BYTES, difference))
+		return QD_FRAME_CORRECTED;
+	return QD_FRAME_LOST;
 }

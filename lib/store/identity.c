@@ -28,7 +28,6 @@ enum identity_offset {
 	IDENTITY_RESERVE_BYTES = 40,
 	IDENTITY_NAME = 48,
 	IDENTITY_CHECKSUM = 252,
-	IDENTITY_BYTES = 256,
 };
 
 static bool set_limits(struct qd_limits *limits, uint64_t journal_bytes, uint64_t reserve_bytes)
@@ -62,9 +61,9 @@ int qd_identity_invent(struct qd_store *store, const struct qd_store_layout *lay
 	return 0;
 }
 
-int qd_identity_write(const struct qd_store *store, struct qd_error *error)
+static int write_at(const struct qd_store *store, int file, uint64_t offset)
 {
-	uint8_t bytes[IDENTITY_BYTES] = MAGIC;
+	uint8_t bytes[QD_IDENTITY_BYTES] = MAGIC;
 
 	qd_put_le32(bytes + IDENTITY_VERSION, QD_FORMAT_VERSION);
 	qd_put_le32(bytes + IDENTITY_CHECKSUM_KIND, QD_CHECKSUM_CRC32C);
@@ -74,18 +73,30 @@ int qd_identity_write(const struct qd_store *store, struct qd_error *error)
 	qd_put_le64(bytes + IDENTITY_RESERVE_BYTES, store->limits.reserve_bytes);
 	memcpy(bytes + IDENTITY_NAME, store->name, strlen(store->name) + 1);
 	qd_put_le32(bytes + IDENTITY_CHECKSUM, qd_checksum(0, bytes, IDENTITY_CHECKSUM));
-	if (qd_os_write(store->identity, bytes, sizeof(bytes), 0) < 0 ||
-	    qd_os_sync(store->identity) < 0)
+	return qd_os_write(file, bytes, sizeof(bytes), offset);
+}
+
+int qd_identity_write_spare(const struct qd_store *store, struct qd_error *error)
+{
+	if (write_at(store, store->journal, QD_JOURNAL_IDENTITY_OFFSET) < 0)
+		return qd_fail_system(error, "cannot write the journal of %s", store->name);
+	return 0;
+}
+
+int qd_identity_write(const struct qd_store *store, struct qd_error *error)
+{
+	if (write_at(store, store->identity, 0) < 0 || qd_os_sync(store->identity) < 0)
 		return qd_fail_system(error, "cannot write the identity of %s", store->name);
 	return 0;
 }
 
-int qd_identity_read(struct qd_store *store, const char *path, struct qd_error *error)
+static int read_at(struct qd_store *store, int file, uint64_t offset, const char *path,
+                   struct qd_error *error)
 {
-	uint8_t bytes[IDENTITY_BYTES] = { 0 };
+	uint8_t bytes[QD_IDENTITY_BYTES] = { 0 };
 	bool is_sound;
 
-	if (qd_os_read(store->identity, bytes, sizeof(bytes), 0) < 0)
+	if (qd_os_read(file, bytes, sizeof(bytes), offset) < 0)
 		return qd_fail_system(error, "cannot read %s/%s", path, QD_IDENTITY_FILE);
 	is_sound =
 		memcmp(bytes, MAGIC, strlen(MAGIC)) == 0 &&
@@ -103,6 +114,16 @@ int qd_identity_read(struct qd_store *store, const char *path, struct qd_error *
 	store->id = qd_get_le64(bytes + IDENTITY_ID);
 	memcpy(store->name, bytes + IDENTITY_NAME, QD_NAME_MAX);
 	return 0;
+}
+
+int qd_identity_read(struct qd_store *store, const char *path, struct qd_error *error)
+{
+	return read_at(store, store->identity, 0, path, error);
+}
+
+int qd_identity_read_spare(struct qd_store *store, const char *path, struct qd_error *error)
+{
+	return read_at(store, store->journal, QD_JOURNAL_IDENTITY_OFFSET, path, error);
 }
 
 int qd_refuse_network(int directory, const char *path, struct qd_error *error)

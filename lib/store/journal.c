@@ -61,9 +61,7 @@ int qd_anchor_read(struct qd_store *store, struct qd_anchor *anchor, struct qd_e
 		anchor->epoch = qd_get_le32(bytes + ANCHOR_EPOCH);
 	}
 	if (anchor->number == 0)
-		return qd_fail(error, QD_RC_OBJECT_DAMAGED,
-		               "the journal of %s is damaged at offset 0; run qctl repair",
-		               store->name);
+		return qd_journal_damaged_at(store, 0, error);
 	return 0;
 }
 
@@ -123,13 +121,11 @@ void qd_record_finish(const struct qd_store *store, struct qd_buffer *record,
 	qd_put_le32(bytes + RECORD_CHECKSUM, header->checksum);
 }
 
-bool qd_record_header_is_sound(const struct qd_store *store, const uint8_t *bytes,
-                               uint64_t position, struct qd_journal_record *record)
+bool qd_record_header_parse(const struct qd_store *store, const uint8_t *bytes,
+                            struct qd_journal_record *record)
 {
-	if (qd_get_le64(bytes + RECORD_POSITION) != position)
-		return false;
 	*record = (struct qd_journal_record){
-		.position = position,
+		.position = qd_get_le64(bytes + RECORD_POSITION),
 		.durable = qd_get_le64(bytes + RECORD_DURABLE),
 		.epoch = qd_get_le32(bytes + RECORD_EPOCH),
 		.previous = qd_get_le32(bytes + RECORD_PREVIOUS),
@@ -137,9 +133,16 @@ bool qd_record_header_is_sound(const struct qd_store *store, const uint8_t *byte
 		.flags = qd_get_le32(bytes + RECORD_FLAGS),
 		.checksum = qd_get_le32(bytes + RECORD_CHECKSUM),
 	};
-	return record->epoch == store->state->epoch && record->length >= QD_RECORD_HEADER_BYTES &&
+	return record->length >= QD_RECORD_HEADER_BYTES &&
 	       record->length <= store->limits.record_bytes &&
 	       record->checksum == salted_checksum(store, bytes, RECORD_CHECKSUM);
+}
+
+bool qd_record_header_is_sound(const struct qd_store *store, const uint8_t *bytes,
+                               uint64_t position, struct qd_journal_record *record)
+{
+	return qd_get_le64(bytes + RECORD_POSITION) == position &&
+	       qd_record_header_parse(store, bytes, record) && record->epoch == store->state->epoch;
 }
 
 bool qd_record_next(const struct qd_store *store, struct qd_scanner *ring,
@@ -255,7 +258,12 @@ int qd_journal_read_records(struct qd_store *store, uint64_t from, uint64_t to,
 
 int qd_journal_damaged(const struct qd_store *store, uint64_t position, struct qd_error *error)
 {
+	return qd_journal_damaged_at(store, offset_of(store, position), error);
+}
+
+int qd_journal_damaged_at(const struct qd_store *store, uint64_t offset, struct qd_error *error)
+{
 	return qd_fail(error, QD_RC_OBJECT_DAMAGED,
 	               "the journal of %s is damaged at offset %" PRIu64 "; run qctl repair",
-	               store->name, offset_of(store, position));
+	               store->name, offset);
 }

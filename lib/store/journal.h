@@ -5,6 +5,7 @@
 #include "store/private.h"
 
 #define QD_JOURNAL_RING_OFFSET (8 * QD_KIB)
+#define QD_JOURNAL_IDENTITY_OFFSET (2 * QD_KIB) /* a spare copy of the identity file */
 #define QD_RECORD_HEADER_BYTES 40
 #define QD_RECORD_ALIGNMENT 8
 #define QD_ENTRY_OVERHEAD_BYTES (29 + QD_NAME_MAX) /* at most */
@@ -15,6 +16,10 @@ struct qd_anchor {
 	uint32_t epoch;
 	struct qd_journal_point start;
 };
+
+/* Makes an empty journal under that name (create.c), and leaves it open as store->journal. */
+int qd_journal_create(struct qd_store *store, const char *name, uint32_t epoch,
+                      struct qd_error *error);
 
 /* Takes the newer of the two that are sound. */
 int qd_anchor_read(struct qd_store *store, struct qd_anchor *anchor, struct qd_error *error);
@@ -51,6 +56,10 @@ uint8_t *qd_record_add(struct qd_buffer *record, const struct qd_journal_entry *
 void qd_record_finish(const struct qd_store *store, struct qd_buffer *record,
                       struct qd_journal_record *header);
 
+/* Whether a sound header, of any position and epoch, lies at bytes. */
+bool qd_record_header_parse(const struct qd_store *store, const uint8_t *bytes,
+                            struct qd_journal_record *record);
+
 /* Whether a sound header for that position, in the state's epoch, lies at bytes. */
 bool qd_record_header_is_sound(const struct qd_store *store, const uint8_t *bytes,
                                uint64_t position, struct qd_journal_record *record);
@@ -74,6 +83,7 @@ int qd_journal_read_records(struct qd_store *store, uint64_t from, uint64_t to,
 struct qd_journal_point qd_journal_first_point(const struct qd_buffer *bytes);
 
 int qd_journal_damaged(const struct qd_store *store, uint64_t position, struct qd_error *error);
+int qd_journal_damaged_at(const struct qd_store *store, uint64_t offset, struct qd_error *error);
 
 static inline struct qd_journal_end *qd_journal_end(const struct qd_store *store)
 {

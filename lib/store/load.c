@@ -119,11 +119,11 @@ static int retire_index(struct qd_store_queue *queue, struct files *files, struc
 static int refuse_orphans(struct qd_store_queue *queue, struct qd_error *error)
 {
 	struct qd_file_name name = qd_file_name_of(queue->log.queue, QD_ORPHAN_SUFFIX);
-	int file = qd_os_open(queue->store->queues, name.text, O_RDONLY);
+	bool exists = false;
+	int reason = qd_find_file(queue->store->queues, name.text, &exists, error);
 
-	if (file < 0)
-		return errno == ENOENT ? 0 : qd_fail_system(error, "cannot open %s", name.text);
-	qd_os_close(file);
+	if (!exists)
+		return reason;
 	return qd_fail(error, QD_RC_OBJECT_DAMAGED,
 	               "%s is damaged: its log lacks the work in %s; run qctl repair",
 	               queue->log.queue, name.text);

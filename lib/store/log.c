@@ -80,6 +80,13 @@ int qd_log_write(struct qd_store *store, const struct qd_log *log, struct qd_byt
 	return 0;
 }
 
+uint64_t qd_log_parse_proof(const uint8_t bytes[QD_LOG_HEADER_BYTES])
+{
+	const uint8_t *proof = bytes + HEADER_PROOF;
+
+	return block_is_sound(proof, PROOF_BYTES) ? qd_get_le64(proof) : 0;
+}
+
 int qd_log_parse_header(const uint8_t bytes[QD_LOG_HEADER_BYTES], struct qd_log *log,
                         struct qd_log_header *header, struct qd_error *error)
 {
@@ -107,8 +114,7 @@ int qd_log_parse_header(const uint8_t bytes[QD_LOG_HEADER_BYTES], struct qd_log 
 		.seal.high_time_ns = (int64_t)qd_get_le64(seal + SEAL_HIGH_TIME),
 		.seal.regress_ns = (int64_t)qd_get_le64(seal + SEAL_REGRESS),
 	};
-	if (block_is_sound(bytes + HEADER_PROOF, PROOF_BYTES))
-		header->proven = qd_get_le64(bytes + HEADER_PROOF);
+	header->proven = qd_log_parse_proof(bytes);
 	return 0;
 }
 

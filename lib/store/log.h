@@ -46,6 +46,9 @@ int qd_log_open(struct qd_store *store, const char *queue, struct qd_log *log,
 int qd_log_parse_header(const uint8_t bytes[QD_LOG_HEADER_BYTES], struct qd_log *log,
                         struct qd_log_header *header, struct qd_error *error);
 
+/* The proven length, whatever the rest of the header is like; 0 if it is damaged. */
+uint64_t qd_log_parse_proof(const uint8_t bytes[QD_LOG_HEADER_BYTES]);
+
 /* Makes an empty log.  Its name is not yet durable. */
 int qd_log_create(struct qd_store *store, const char *queue, struct qd_error *error);
 
@@ -116,6 +119,10 @@ struct qd_log_reader {
 	struct qd_buffer memory;
 };
 
+/* Unchecked bytes, which last until the next read. */
+int qd_log_reader_view(struct qd_log_reader *reader, uint64_t offset, size_t length,
+                       const uint8_t **bytes, struct qd_error *error);
+
 int qd_log_reader_header(struct qd_log_reader *reader, uint64_t offset, struct qd_frame *frame,
                          struct qd_error *error);
 
@@ -123,5 +130,25 @@ int qd_log_reader_header(struct qd_log_reader *reader, uint64_t offset, struct q
 int qd_log_reader_body(struct qd_log_reader *reader, uint64_t offset, enum qd_frame_kind kind,
                        struct qd_bytes *body, struct qd_error *error);
 void qd_log_reader_free(struct qd_log_reader *reader);
+
+/* ---- Reading among damage ---- */
+
+/* Moves *offset on to the next sound header.  If there is none, *frame is all zeros. */
+int qd_log_reader_seek(struct qd_log_reader *reader, uint64_t *offset, struct qd_frame *frame,
+                       struct qd_error *error);
+
+/* For a log without a header: sets an id under which its frames are sound, if it has any. */
+int qd_log_learn_salt(struct qd_log *log, uint64_t file_bytes, bool *is_learnt,
+                      struct qd_error *error);
+
+enum qd_frame_health {
+	QD_FRAME_INTACT,    /* its body is, whatever its header is like */
+	QD_FRAME_CORRECTED, /* one byte of it has been changed, which makes the checksum right */
+	QD_FRAME_LOST,
+};
+
+/* For what is known to have been a messages frame of that length. */
+enum qd_frame_health qd_frame_mend(const struct qd_log *log, uint8_t *frame, size_t length,
+                                   uint64_t offset);
 
 #endif

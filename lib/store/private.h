@@ -17,6 +17,11 @@
 #define QD_QUEUES_DIRECTORY "queues"
 #define QD_HISTORY_DIRECTORY "history"
 #define QD_RUN_DIRECTORY "run"
+#define QD_STATE_FILE "state"
+#define QD_REPAIR_DIRECTORY "repair"
+
+/* How the text of an error ends if a repair cures it. */
+#define QD_REPAIR_ADVICE "; run qctl repair"
 
 #define QD_QUEUE_BUCKETS 256
 
@@ -63,6 +68,9 @@ struct qd_store {
 	struct qd_unit *units;
 	struct qd_store_batch *scratch;
 };
+
+/* With no file open yet; qd_store_close frees it.  NULL for a lack of memory. */
+struct qd_store *qd_store_new(void);
 
 static inline bool qd_is_disk_full(int cause)
 {

@@ -15,8 +15,6 @@
 
 #include <fcntl.h>
 
-#define STATE_FILE "state"
-
 /* What the state must have been made for. */
 struct circumstances {
 	struct qd_os_file_status journal;
@@ -28,6 +26,8 @@ static int find_circumstances(struct qd_store *store, struct circumstances *now,
 {
 	if (qd_os_status(store->journal, &now->journal) < 0)
 		return qd_fail_system(error, "cannot examine the journal of %s", store->name);
+	if (now->journal.bytes < QD_JOURNAL_RING_OFFSET + store->limits.ring_bytes)
+		return qd_journal_damaged_at(store, now->journal.bytes, error);
 	if (qd_os_boot_id(now->boot_id) < 0)
 		return qd_fail_system(error, "cannot tell whether the machine has restarted");
 	return 0;
@@ -82,7 +82,7 @@ static int open_run(struct qd_store *store)
 
 static int map_existing(struct qd_store *store, struct qd_error *error)
 {
-	int file = open_run(store) < 0 ? -1 : qd_os_open(store->run, STATE_FILE, O_RDWR);
+	int file = open_run(store) < 0 ? -1 : qd_os_open(store->run, QD_STATE_FILE, O_RDWR);
 	struct qd_os_file_status status;
 	int result;
 
@@ -128,18 +128,23 @@ void qd_state_leave(struct qd_store *store)
 	store->state = NULL;
 }
 
+int qd_state_open_directory(struct qd_store *store)
+{
+	if (qd_os_make_directory(store->directory, QD_RUN_DIRECTORY, true) < 0 && errno != EEXIST)
+		return -1;
+	return open_run(store);
+}
+
 /* The old file is used again if it is there, so that a full disk can still be recovered. */
 static int try_to_map_new(struct qd_store *store)
 {
 	int file;
 
-	if ((qd_os_make_directory(store->directory, QD_RUN_DIRECTORY, true) < 0 &&
-	     errno != EEXIST) ||
-	    open_run(store) < 0)
+	if (qd_state_open_directory(store) < 0)
 		return -1;
-	file = qd_os_open(store->run, STATE_FILE, O_RDWR);
+	file = qd_os_open(store->run, QD_STATE_FILE, O_RDWR);
 	if (file < 0 && errno == ENOENT)
-		file = qd_os_create(store->run, STATE_FILE);
+		file = qd_os_create(store->run, QD_STATE_FILE);
 	if (file >= 0 && qd_os_reserve(file, 0, sizeof(*store->state)) == 0)
 		store->state = qd_os_map(file, sizeof(*store->state));
 	qd_os_close(file);

@@ -12,4 +12,7 @@ int qd_state_recover(struct qd_store *store, struct qd_error *error);
 
 void qd_state_leave(struct qd_store *store);
 
+/* Opens run/ as store->run, and first makes it if need be.  Negative, with errno, on failure. */
+int qd_state_open_directory(struct qd_store *store);
+
 #endif

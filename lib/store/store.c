@@ -57,6 +57,17 @@ static int try_lock(struct qd_store *store, enum qd_os_lock_kind kind, bool *is_
 	return 0;
 }
 
+static int recover(struct qd_store *store, struct qd_error *error)
+{
+	bool is_half_repaired = false;
+	int reason = qd_find_file(store->directory, QD_REPAIR_DIRECTORY, &is_half_repaired, error);
+
+	if (reason == 0 && is_half_repaired)
+		return qd_fail(error, QD_RC_OBJECT_DAMAGED,
+		               "a repair of %s was cut short" QD_REPAIR_ADVICE, store->name);
+	return reason != 0 ? reason : qd_state_recover(store, error);
+}
+
 /* Leaves store->state NULL if others are in the way; *has_rivals if they are not recovering. */
 static int try_to_connect(struct qd_store *store, bool *has_rivals, struct qd_error *error)
 {
@@ -76,7 +87,7 @@ static int try_to_connect(struct qd_store *store, bool *has_rivals, struct qd_er
 	/* Somebody may have recovered it, and gone again, since the first look. */
 	reason = qd_state_join(store, error);
 	if (reason == 0 && !store->state)
-		reason = qd_state_recover(store, error);
+		reason = recover(store, error);
 	return reason != 0 ? reason : try_lock(store, QD_OS_SHARED, &is_held, error);
 }
 
@@ -102,25 +113,35 @@ static int connect_to_state(struct qd_store *store, struct qd_error *error)
 				store->name);
 		if (qd_deadline_left_ms(deadline) == 0)
 			return qd_fail(error, QD_RC_Q_MGR_NOT_AVAILABLE,
-			               "another process is still recovering %s", store->name);
+			               "another process is still recovering or repairing %s",
+			               store->name);
 		qd_os_sleep(RETRY_NS);
 	}
 }
 
+struct qd_store *qd_store_new(void)
+{
+	struct qd_store *store = qd_os_allocate(sizeof(*store));
+
+	if (!store)
+		return NULL;
+	store->directory = -1;
+	store->identity = -1;
+	store->journal = -1;
+	store->queues = -1;
+	store->run = -1;
+	store->patience_ms = qd_patience_ms();
+	return store;
+}
+
 int qd_store_open(const char *path, struct qd_store **store, struct qd_error *error)
 {
-	struct qd_store *opened = qd_os_allocate(sizeof(*opened));
+	struct qd_store *opened = qd_store_new();
 	int reason;
 
 	*store = NULL;
 	if (!opened)
 		return qd_fail_memory(error);
-	opened->directory = -1;
-	opened->identity = -1;
-	opened->journal = -1;
-	opened->queues = -1;
-	opened->run = -1;
-	opened->patience_ms = qd_patience_ms();
 	reason = open_files(opened, path, error);
 	if (reason == 0)
 		reason = connect_to_state(opened, error);

@@ -382,4 +382,18 @@ struct qd_store_findings {
 int qd_store_check(struct qd_store_queue *queue, struct qd_store_findings *findings,
                    struct qd_error *error);
 
+struct qd_repair_request {
+	const char *path;
+	const struct qd_store_layout *layout; /* its queues must exist; the rest is a last resort */
+	qd_repair_listener *listen;
+	void *context;
+};
+
+/*
+ * Keeps each damaged file aside and replaces it.  Messages in doubt go to a new queue, NAME.DOUBT.
+ * It needs the store to itself.  If it fails or dies, the store may stay closed until it is
+ * repeated.
+ */
+int qd_store_repair(const struct qd_repair_request *request, struct qd_error *error);
+
 #endif
