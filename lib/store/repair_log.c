@@ -217,10 +217,13 @@ static void say_losses(struct salvage *salvage, const struct source *source, con
 		              "%s: the puts and gets that bytes %" PRIu64 " to %" PRIu64
 		              " of its %s recorded",
 		              salvage->name, losses[i].offset, losses[i].end - 1, file);
-	if (source->survey.proven == 0)
-		qd_repair_say(salvage->repair, source->has_salt ? QD_REPAIR_DOUBT : QD_REPAIR_LOSS,
-		              "%s: whatever its %s held from offset %" PRIu64 " on", salvage->name,
-		              file, source->has_salt ? source->survey.end : 0);
+	if (!source->has_salt || source->survey.file_bytes < QD_LOG_HEADER_BYTES)
+		qd_repair_say(salvage->repair, QD_REPAIR_LOSS, "%s: all that its %s held",
+		              salvage->name, file);
+	else if (source->survey.proven == 0)
+		qd_repair_say(salvage->repair, QD_REPAIR_DOUBT,
+		              "%s: its %s may once have gone on past offset %" PRIu64,
+		              salvage->name, file, source->survey.end);
 }
 
 /* Nothing says which of the two is the newer, so either may have consumed the other's messages. */
