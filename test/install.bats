@@ -81,6 +81,10 @@ needed_libraries() {
 	mkdir temporary
 	TMPDIR=$PWD/temporary QDECK_QMGR=$PWD/mine run -0 make_in_root demo
 	assert_output --partial 'the same, byte for byte'
+	assert_output --partial $'$ qget REFUNDS\nrefund 11\nrefund 12\n'
+	for tool in qput qget qbrowse qpub qsub dlqhandler qdepth-alert qreplay; do
+		assert_output --regexp "[\$|] $tool "
+	done
 	assert [ ! -e mine ]
 	run -0 find temporary "$QDECK_HOME" "$HOME" -mindepth 1
 	assert_output ''
