@@ -1,9 +1,10 @@
 /* qwork.c - run a command for each message, and commit when it succeeds. */
 #include "base/os.h"
-#include "cli/consumer.h"
+#include "cli/reading.h"
 #include "work/command.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #define MINUTE_MS (60 * QD_MS_PER_SECOND)
 #define DEFAULT_BREAKER_FAILURES 10
@@ -117,26 +118,33 @@ static void show_progress(uint64_t done)
 static int work(struct request *request, const struct qd_arguments *arguments,
                 struct qd_work_totals *totals, struct qd_error *error)
 {
-	struct qd_cli_consumer consumer = { .stopping = &request->stopping };
 	struct qd_work_options *options = &request->work;
 	struct qd_command *command = &request->command;
-	int rc = qd_cli_consumer_open(&consumer, arguments->qmgr, arguments->operands[0], error);
+	struct qd_connection *connection = NULL;
+	struct qd_queue *queue = NULL;
+	int rc = qd_cli_connect(arguments->qmgr, 0, &connection, error);
 
+	if (rc == 0)
+		rc = qd_cli_single_run(&request->stopping, connection, error);
+	if (rc == 0)
+		rc = qd_open(connection, arguments->operands[0],
+		             qd_cli_input_flag(&request->stopping), &queue, error);
 	/* A mistyped name should show before any command has run. */
 	if (rc == 0 && command->to)
-		rc = qd_open(consumer.connection, command->to, QD_OPEN_OUTPUT, &command->targets[0],
-		             error);
+		rc = qd_open(connection, command->to, QD_OPEN_OUTPUT, &command->targets[0], error);
 	if (rc != 0)
 		return rc;
 	command->arguments = arguments->command;
 	command->wait_ms = request->stopping.wait_ms;
 	qd_cli_selection_apply(&request->selection, &options->selection);
 	options->handler_context = command;
+	/* The line of progress would garble what the commands print. */
+	options->progress = command->to || !isatty(STDOUT_FILENO) ? show_progress : NULL;
 	options->limit = request->selection.limit;
 	options->wait_ms = request->stopping.wait_ms;
 	options->max_time_ms = request->stopping.max_time_ms;
 	options->rate = request->stopping.rate;
-	rc = qd_work(consumer.connection, consumer.queue, options, totals, error);
+	rc = qd_work(connection, queue, options, totals, error);
 	return rc == QD_RC_INTERRUPTED && options->wait_ms == QD_WAIT_FOREVER ? 0 : rc;
 }
 
@@ -168,7 +176,6 @@ int main(int argc, char *argv[])
 			.check_stop = qd_cli_check_signal,
 			.grace_ms = DEFAULT_GRACE_MS,
 			.note = qd_cli_note_text,
-			.progress = show_progress,
 		},
 	};
 	const struct qd_option_group groups[] = {

@@ -106,7 +106,7 @@ static int find_idle_worker(struct qd_run *run, struct qd_worker **found, struct
 	*found = worker;
 	if (worker->queue)
 		return 0;
-	rc = qd_connect(qmgr, QD_CONNECT_DEFER_TIDY, &worker->attempt.connection, error);
+	rc = qd_connect(qmgr, 0, &worker->attempt.connection, error);
 	if (rc != 0)
 		return rc;
 	return qd_open(worker->attempt.connection, run->queue_name, QD_OPEN_INPUT_SHARED,
@@ -235,6 +235,16 @@ static int take(struct qd_worker *worker, size_t max_count, int64_t *pause_ms,
 	return rc;
 }
 
+/* So that a slow rate does not pause only to find the queue dry. */
+static bool is_known_dry(const struct qd_run *run)
+{
+	struct qd_queue_status status;
+	struct qd_error ignored;
+
+	return run->busy == 0 && qd_deadline_left_ms(run->wait_deadline) == 0 &&
+	       qd_inquire(run->workers[0].queue, &status, &ignored) == 0 && status.ready == 0;
+}
+
 static int find_work(struct qd_run *run, int64_t *pause_ms, struct qd_error *error)
 {
 	const struct qd_work_options *options = run->options;
@@ -250,6 +260,7 @@ static int find_work(struct qd_run *run, int64_t *pause_ms, struct qd_error *err
 	if (run->is_over || wanted == 0 || run->busy == options->workers)
 		return 0;
 	if (qd_pacer_allowance(&run->pacer, now_ns) == 0) {
+		run->is_over = is_known_dry(run);
 		*pause_ms =
 			shorter(*pause_ms, qd_pacer_delay_ns(&run->pacer, now_ns) / QD_NS_PER_MS);
 		return 0;
