@@ -7,6 +7,9 @@
 /* Every connection shares the lock on this byte of the identity file; recovery has it alone. */
 #define QD_CONNECTED_BYTE 0
 
+/* Of those who find that recovery is needed, only the holder of this one goes on trying. */
+#define QD_RECOVERER_BYTE (QD_SLOT_COUNT + 1)
+
 /* ---- Owners: who holds a claim.  0 is nobody. ---- */
 
 #define QD_OWNER_BITS 56

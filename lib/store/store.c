@@ -48,10 +48,10 @@ static int open_files(struct qd_store *store, const char *path, struct qd_error 
 	return 0;
 }
 
-static int try_lock(struct qd_store *store, enum qd_os_lock_kind kind, bool *is_held,
+static int try_lock(struct qd_store *store, uint64_t byte, enum qd_os_lock_kind kind, bool *is_held,
                     struct qd_error *error)
 {
-	*is_held = qd_os_lock(store->identity, QD_CONNECTED_BYTE, kind) == 0;
+	*is_held = qd_os_lock(store->identity, byte, kind) == 0;
 	if (!*is_held && errno != EAGAIN)
 		return qd_fail_system(error, "cannot lock %s", store->name);
 	return 0;
@@ -71,7 +71,7 @@ static int recover(struct qd_store *store, struct qd_error *error)
 /* Leaves store->state NULL if others are in the way; *has_rivals if they are not recovering. */
 static int try_to_connect(struct qd_store *store, bool *has_rivals, struct qd_error *error)
 {
-	int reason = try_lock(store, QD_OS_SHARED, has_rivals, error);
+	int reason = try_lock(store, QD_CONNECTED_BYTE, QD_OS_SHARED, has_rivals, error);
 	bool is_held = false;
 
 	if (reason != 0 || !*has_rivals)
@@ -79,16 +79,19 @@ static int try_to_connect(struct qd_store *store, bool *has_rivals, struct qd_er
 	reason = qd_state_join(store, error);
 	if (reason != 0 || store->state)
 		return reason;
-	reason = try_lock(store, QD_OS_UNLOCKED, &is_held, error);
+	reason = try_lock(store, QD_CONNECTED_BYTE, QD_OS_UNLOCKED, &is_held, error);
 	if (reason == 0)
-		reason = try_lock(store, QD_OS_EXCLUSIVE, &is_held, error);
+		reason = try_lock(store, QD_RECOVERER_BYTE, QD_OS_EXCLUSIVE, &is_held, error);
+	if (reason == 0 && is_held)
+		reason = try_lock(store, QD_CONNECTED_BYTE, QD_OS_EXCLUSIVE, &is_held, error);
 	if (reason != 0 || !is_held)
 		return reason;
 	/* Somebody may have recovered it, and gone again, since the first look. */
 	reason = qd_state_join(store, error);
 	if (reason == 0 && !store->state)
 		reason = recover(store, error);
-	return reason != 0 ? reason : try_lock(store, QD_OS_SHARED, &is_held, error);
+	return reason != 0 ? reason
+	                   : try_lock(store, QD_CONNECTED_BYTE, QD_OS_SHARED, &is_held, error);
 }
 
 static int connect_to_state(struct qd_store *store, struct qd_error *error)
@@ -97,10 +100,15 @@ static int connect_to_state(struct qd_store *store, struct qd_error *error)
 	int64_t rivals_wait_ms = QD_MIN(store->patience_ms, RIVALS_WAIT_MS);
 	int64_t rivals_deadline = qd_deadline_after(rivals_wait_ms);
 
-	for (;;) {
+	for (bool is_first = true;; is_first = false) {
 		bool has_rivals = false;
-		int reason = try_to_connect(store, &has_rivals, error);
+		int reason = 0;
 
+		/* A crowd that all kept looking would never leave anyone alone to recover. */
+		if (is_first || !qd_os_is_locked(store->identity, QD_RECOVERER_BYTE))
+			reason = try_to_connect(store, &has_rivals, error);
+		if (store->state)
+			(void)qd_os_lock(store->identity, QD_RECOVERER_BYTE, QD_OS_UNLOCKED);
 		if (reason != 0 || store->state)
 			return reason;
 		if (!has_rivals)
