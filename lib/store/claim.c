@@ -5,6 +5,7 @@
  * of taking, with neighbours joined, so a plain drain of any size is one item.
  */
 #include "store/owners.h"
+#include "store/sync.h"
 #include "store/unit.h"
 
 static size_t count_of(const struct qd_part *part)
@@ -220,6 +221,7 @@ int qd_unit_clear(struct qd_unit *unit, struct qd_store_queue *queue, struct qd_
 {
 	struct qd_part *part = qd_part_of(unit, queue);
 	int reason = part ? qd_queue_reap(queue, QD_REAP_EVERYONE, error) : qd_fail_memory(error);
+	uint64_t position;
 	int fault;
 
 	if (reason == 0)
@@ -227,9 +229,13 @@ int qd_unit_clear(struct qd_unit *unit, struct qd_store_queue *queue, struct qd_
 	if (reason != 0)
 		return reason;
 	reason = claim_everything(part, error);
+	position = qd_totals_of(&queue->index)->position;
 	fault = qd_queue_leave(queue, error);
 	if (fault != 0)
 		reason = fault;
+	/* What it did not find may be gone only by a commit that is not yet durable. */
+	if (reason == 0)
+		reason = qd_sync_await(queue->store, position, error);
 	unit->is_spoilt |= reason != 0 && reason != QD_RC_OBJECT_IN_USE;
 	return reason;
 }
