@@ -27,7 +27,6 @@ struct board {
 static _Noreturn void work(const struct campaign *campaign, struct board *board, uint64_t *seed)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	unsetenv("QDECK_LOCK_WAIT");
 	if (campaign->is_quiet && !freopen("/dev/null", "w", stdout))
 		abort();
 	while (!board->stop && board->totals.crash_states < campaign->crash_states) {

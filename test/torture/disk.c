@@ -367,10 +367,11 @@ void disk_write_back_maps(struct disk *disk)
 			disk_sync(inode, disk->serial);
 }
 
-void disk_evict(struct disk *disk)
+void disk_evict(struct disk *disk, bool even_if_open)
 {
 	for (struct inode *file = disk->inodes; file; file = file->next) {
-		if (file->failed_syncs == 0 || file->users > 0 || file->cached.is_region)
+		if (file->failed_syncs == 0 || (file->users > 0 && !even_if_open) ||
+		    file->cached.is_region)
 			continue;
 		TRACE("the cache forgets the clean pages of %s", file->label);
 		contents_copy(&file->cached, &file->durable);

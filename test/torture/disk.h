@@ -108,9 +108,9 @@ void disk_sync(struct inode *inode, uint64_t serial);
 /* As Linux does: some sectors are not written, yet they stay in the cache and count as clean. */
 void disk_fail_sync(struct inode *file, struct random *random);
 
-/* What the kernel may do unasked: write mapped pages back, and forget clean pages of idle files. */
+/* What the kernel may do unasked: write mapped pages back, and forget clean pages. */
 void disk_write_back_maps(struct disk *disk);
-void disk_evict(struct disk *disk);
+void disk_evict(struct disk *disk, bool even_if_open);
 
 /* ---- For power.c ---- */
 

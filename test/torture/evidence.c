@@ -26,7 +26,7 @@ static void check_not_gone(const struct model *model, const struct sighting *sig
                            unsigned number)
 {
 	const struct message *message = &model->messages[number];
-	bool was_dropped = model->units[message->taker].sweep.kind == SWEEP_DROP;
+	bool was_dropped = model->units[message->taker].sweep.kind >= SWEEP_DROP_EMPTY;
 
 	/* A browse, or a claim that a forced drop overtook, may show what has only just gone. */
 	if (message->changed > sighting->since && (!sighting->claimer || was_dropped))
@@ -62,7 +62,7 @@ static void judge_rivals(struct model *model, const struct sighting *sighting, u
 		    !has_claimed(model, unit, number, sighting->since) ||
 		    (!sighting->claimer && unit_may_be_prepared(&model->units[unit])))
 			continue;
-		REQUIRE(stage != STAGE_PREPARED && (stage != STAGE_OPEN || model->shaken),
+		REQUIRE(stage != STAGE_PREPARED && stage != STAGE_OPEN,
 		        "promise 3: m%u was claimed while u%u held it", number, unit);
 		decide_by(model, unit, was_deferred ? COMMITTED : ABORTED, number,
 		          was_deferred ? "bears its mark" : "is free again");
@@ -329,7 +329,7 @@ static bool explain_absence(struct model *model, unsigned number, bool guess)
 
 	if (message->taker || message->lost || message->optional || putter->outcome == ABORTED ||
 	    unit_may_be_prepared(putter) || model->queues[message->queue].damaged ||
-	    (model->shaken && !message->envelope.persistent))
+	    (model->may_recover && !message->envelope.persistent))
 		return false;
 	for (unsigned unit = model->oldest_unit; unit <= model->unit_count; unit++) {
 		if (is_in_doubt(&model->units[unit]) && model_takes(model, unit, number)) {
@@ -346,6 +346,7 @@ static bool explain_absence(struct model *model, unsigned number, bool guess)
 	}
 	if (is_in_doubt(putter) || (suspect_count > 1 && !guess))
 		return false;
+	model->units[suspect].is_guessed = suspect_count > 1;
 	decide_by(model, suspect, COMMITTED, number, "is gone");
 	return true;
 }
@@ -369,7 +370,7 @@ static bool abort_a_unit_in_doubt(struct model *model)
 			if (unit_may_be_prepared(&model->units[model->messages[number].putter]) &&
 			    model_takes(model, unit, number))
 				model->messages[number].optional = true;
-		model->units[unit].left_no_trace = true;
+		model->units[unit].is_guessed = true;
 		model_decide(model, unit, ABORTED, "it left no trace");
 		return true;
 	}
@@ -393,6 +394,7 @@ void model_reconcile(struct model *model, const bool present[MESSAGE_MAX + 1])
 		message->lost |= !present[number];
 	}
 	model->shaken = false;
+	model->may_recover = false;
 }
 
 /* ---- History ---- */
@@ -403,7 +405,7 @@ void model_see_replayed(struct model *model, struct replay *replay, const struct
 	struct message *message = &model->messages[number];
 	const struct unit *putter = &model->units[message->putter];
 
-	REQUIRE(putter->outcome == COMMITTED || putter->left_no_trace,
+	REQUIRE(putter->outcome == COMMITTED || putter->is_guessed,
 	        "promise 2: m%u is replayed, but was never committed", number);
 	REQUIRE(message->seq == 0 || message->seq == stored->seq, "m%u is replayed at another seq",
 	        number);
@@ -422,7 +424,7 @@ void model_check_replay_is_whole(const struct model *model, const struct replay 
 		const struct unit *unit = &model->units[number];
 
 		if (unit->sweep.kind >= SWEEP_DROP_EMPTY && unit->sweep.queue == replay->queue &&
-		    (unit->outcome == COMMITTED || unit->left_no_trace))
+		    (unit->outcome == COMMITTED || unit->is_guessed))
 			dropped = QD_MAX(dropped, unit->ended);
 	}
 	for (unsigned number = 1; number <= model->message_count; number++) {
@@ -430,7 +432,8 @@ void model_check_replay_is_whole(const struct model *model, const struct replay 
 		const struct unit *putter = &model->units[message->putter];
 
 		if (message->queue != replay->queue || !message->envelope.persistent ||
-		    putter->outcome != COMMITTED || (dropped && putter->was_prepared))
+		    putter->outcome != COMMITTED || putter->is_guessed ||
+		    (dropped && putter->was_prepared))
 			continue;
 		REQUIRE(replay->seen[number] || putter->began < dropped,
 		        "promise 1: m%u is missing from the history of %s", number,

@@ -23,6 +23,7 @@
 #define SPARE_STACK_MAX 64
 #define CALL_NS QD_NS_PER_US
 #define STALL_MAX_US 300000
+#define STOP_MAX_US 2000000
 #define PREEMPTION_MAX_US 2000
 #define ODDS_OF_FATAL_PREEMPTION 8
 #define CALLS_MAX 20000000 /* in one boot; any more is taken for a livelock */
@@ -233,6 +234,14 @@ void process_sleep(int64_t duration_ns)
 	jump_to_scheduler(&process->registers);
 }
 
+static void stall(void)
+{
+	unsigned longest_us = machine->stops ? STOP_MAX_US : STALL_MAX_US;
+
+	machine->stalls++;
+	process_sleep(random_below(&machine->random, longest_us) * QD_NS_PER_US);
+}
+
 void process_tempt_fate(void)
 {
 	struct random *random = &machine->random;
@@ -240,7 +249,7 @@ void process_tempt_fate(void)
 	if (machine->running->mourn && one_in(random, machine->odds.of_kill))
 		process_die();
 	if (one_in(random, machine->odds.of_stall))
-		process_sleep(random_below(random, STALL_MAX_US) * QD_NS_PER_US);
+		stall();
 	else if (one_in(random, machine->odds.of_switch))
 		process_sleep(0);
 }

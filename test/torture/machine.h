@@ -79,7 +79,8 @@ struct process {
 	void *context;
 
 	int64_t wakes_ns;
-	const void *awaited; /* the futex that it sleeps on */
+	int64_t timed_out_ns; /* when its last wait on a futex did so */
+	const void *awaited;  /* the futex that it sleeps on */
 	struct usage usage;
 	struct description *descriptors[DESCRIPTOR_MAX];
 	struct map maps[MAP_MAX];
@@ -94,6 +95,8 @@ struct machine {
 	struct random random;
 	struct odds odds;
 	struct fault fault;
+	bool evicts_at_once; /* what a failed sync has dropped may leave the cache there and then */
+	bool stops;          /* a stall may outlast the others' patience */
 	bool moves_maps; /* each map has an address of its own: slower, but stale pointers crash */
 
 	/* Called before each write or sync takes effect, when a power cut would do most harm. */
@@ -106,6 +109,7 @@ struct machine {
 	unsigned blocks_until_preemption;
 	uint64_t calls;
 	uint64_t kills;
+	uint64_t stalls;
 	uint64_t faults;
 
 	struct lock locks[LOCK_MAX];

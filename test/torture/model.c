@@ -59,18 +59,22 @@ enum certainty model_takes(const struct model *model, unsigned unit, unsigned nu
 	const struct message *message = &model->messages[number];
 	const struct unit *putter = &model->units[message->putter];
 	const struct sweep *sweep = &model->units[unit].sweep;
+	int64_t expires_ms = message->envelope.expires_ms;
 
 	if (consumes(model, unit, number))
 		return SURELY;
-	if ((sweep->kind != SWEEP_CLEAR && sweep->kind != SWEEP_DROP) ||
-	    sweep->queue != message->queue || sweep->from == NEVER)
+	if (sweep->kind == SWEEP_NONE || sweep->queue != message->queue || sweep->from == NEVER)
+		return SURELY_NOT;
+
+	/* A forced drop takes the puts of a prepared unit with it. */
+	if (sweep->kind != SWEEP_CLEAR && putter->ended > sweep->from &&
+	    (putter->was_prepared || unit_may_be_prepared(putter)))
+		return PERHAPS;
+	if (sweep->kind == SWEEP_DROP_EMPTY &&
+	    (expires_ms == 0 || expires_ms > model->latest_wall_ms))
 		return SURELY_NOT;
 	if (putter->ended < sweep->from)
 		return SURELY;
-
-	/* A forced drop takes the puts of a prepared unit with it. */
-	if (sweep->kind == SWEEP_DROP && putter->was_prepared)
-		return PERHAPS;
 	return putter->began < sweep->until ? PERHAPS : SURELY_NOT;
 }
 
@@ -84,7 +88,7 @@ enum certainty model_holds(const struct model *model, unsigned number, uint32_t 
 	if (message->taker || message->lost)
 		return message->changed < since ? SURELY_NOT : PERHAPS;
 	if (putter->stage != STAGE_CONCLUDED || message->changed >= since || message->optional ||
-	    (model->shaken && !message->envelope.persistent))
+	    (model->may_recover && !message->envelope.persistent))
 		return PERHAPS;
 	for (unsigned unit = model->oldest_unit; unit <= model->unit_count; unit++)
 		if (model->units[unit].stage != STAGE_CONCLUDED && model_takes(model, unit, number))
@@ -272,11 +276,6 @@ void model_abandon(struct model *model, unsigned number, bool killed)
 	model_end(model, number);
 }
 
-void model_shake(struct model *model)
-{
-	model->shaken = true;
-}
-
 static void stop(struct model *model, struct activity *activity)
 {
 	if (activity->running > 0)
@@ -309,4 +308,5 @@ void model_power_cut(struct model *model)
 		}
 	}
 	model->shaken = false;
+	model->may_recover = false;
 }

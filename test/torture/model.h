@@ -93,6 +93,7 @@ struct unit {
 	enum stage stage;
 	uint32_t began; /* when its commit was first asked for */
 	uint32_t ended;
+	int64_t acknowledged_ns; /* by the machine's clock; 0: never */
 	struct sweep sweep;
 	uint16_t replaced; /* a message */
 
@@ -100,8 +101,7 @@ struct unit {
 	uint8_t expected_name;
 	uint16_t expected;
 
-	bool left_no_trace; /* on the queues, so its outcome is a guess that only a replay can
-	                       refute */
+	bool is_guessed; /* the queues fit either outcome, so a replay may show the other */
 	bool was_prepared;
 	bool verdict; /* of the database, on a prepared unit */
 	uint64_t prepared_id;
@@ -124,7 +124,8 @@ struct queue_model {
 struct model {
 	uint32_t tick;
 	bool store_exists;
-	bool shaken; /* the store may have had to recover, and so drop what is not persistent */
+	bool shaken;      /* a fault may have put off a chore, or lost the count of a backout */
+	bool may_recover; /* without a power cut, and so drop what is not persistent */
 	int64_t latest_wall_ms;
 	int64_t set_back_ms;
 	uint32_t clock_jumped;
@@ -178,7 +179,6 @@ void model_end(struct model *model, unsigned number);
 /* Its connection is gone.  That ends it, unless it may be prepared. */
 void model_abandon(struct model *model, unsigned number, bool killed);
 void model_power_cut(struct model *model);
-void model_shake(struct model *model);
 void model_return_deferred(struct message *message);
 
 enum certainty {

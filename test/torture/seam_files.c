@@ -384,10 +384,12 @@ static int sync_inode(int file, bool is_directory)
 	process_tempt_fate();
 	if (machine->at_risk)
 		machine->at_risk(machine->context);
+	if (cause == 0 && (!sync_is_honest || sync_is_honest()))
+		disk_sync(inode, serial);
 	if (cause != 0 && !is_directory)
 		disk_fail_sync(inode, &machine->random);
-	else if (cause == 0 && (!sync_is_honest || sync_is_honest()))
-		disk_sync(inode, serial);
+	if (cause != 0 && machine->evicts_at_once && one_in(&machine->random, 2))
+		disk_evict(machine->disk, true);
 	if (cause == 0 && description->failed_syncs_seen != inode->failed_syncs)
 		cause = EIO;
 	description->failed_syncs_seen = inode->failed_syncs;

@@ -193,8 +193,10 @@ int qd_os_wait(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_ns)
 	process_sleep(timeout_ns);
 	timed_out = process->awaited != NULL;
 	process->awaited = NULL;
-	if (timed_out)
+	if (timed_out) {
+		process->timed_out_ns = process->wakes_ns;
 		errno = ETIMEDOUT;
+	}
 	return call_end(timed_out ? -1 : 0);
 }
 

@@ -44,7 +44,6 @@ static int replay(uint64_t seed)
 
 	for (size_t i = 0; tracing && i < QD_COUNT_OF(fatal_signals); i++)
 		sigaction(fatal_signals[i], &action, NULL);
-	unsetenv("QDECK_LOCK_WAIT");
 	run_seed(seed, &result.totals);
 	trace_print();
 	campaign_print(&result);

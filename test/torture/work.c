@@ -249,8 +249,9 @@ static bool drop(struct client *client, unsigned queue)
 	                 (one_in(client->random, 2) ? 0 : QD_DROP_FORCE);
 
 	SAY("drops %s with flags %u", queue_names[queue], flags);
-	unit_of(client)->sweep = (struct sweep){ flags ? SWEEP_DROP : SWEEP_DROP_EMPTY,
-		                                 (uint8_t)queue, NEVER, NEVER };
+	unit_of(client)->sweep =
+		(struct sweep){ flags & QD_DROP_PURGE ? SWEEP_DROP : SWEEP_DROP_EMPTY,
+		                (uint8_t)queue, NEVER, NEVER };
 	return client_accepts(
 		client, qd_unit_drop(client->unit, client->queues[queue], flags, &client->error),
 		0);
@@ -288,6 +289,7 @@ static void commit(struct client *client)
 	reason = qd_unit_commit(client->unit, &client->error);
 	if (client_accepts(client, reason, excuse_for(unit_of(client), reason))) {
 		model_decide(client->model, number, COMMITTED, "its commit succeeded");
+		unit_of(client)->acknowledged_ns = machine->monotonic_ns;
 		client->world->totals->commits++;
 	} else if (reason != QD_RC_CONNECTION_BROKEN) {
 		model_decide(client->model, number, ABORTED, "its commit failed");

@@ -58,6 +58,8 @@ static struct plan choose_plan(struct random *random)
 	plan.spare_disk_bytes = one_in(random, 6) ? random_between(random, 8, 200) * QD_KIB : 0;
 	plan.history.kind =
 		(enum qd_history_kind)random_between(random, QD_HISTORY_RECENT, QD_HISTORY_AGE);
+	plan.evicts_open_files = one_in(random, 2);
+	plan.stops_processes = one_in(random, 5);
 	plan.history.age_ms = 100;
 	plan.history.max_bytes = one_of(random, 0, 0, 20000);
 	return plan;
@@ -79,11 +81,13 @@ void world_heed(struct world *world)
 	struct model *model = world->model;
 
 	model->latest_wall_ms = QD_MAX(model->latest_wall_ms, machine_wall_ms(world->machine));
+	model->shaken |= world->plan.stops_processes && world->machine->stalls > 0;
 	if (world->machine->faults > world->faults_heeded) {
 		world->totals->failed_calls += world->machine->faults - world->faults_heeded;
 		world->faults_heeded = world->machine->faults;
 		world->faults_struck = true;
-		model_shake(model);
+		model->shaken = true;
+		model->may_recover |= world->plan.evicts_open_files;
 	}
 }
 
@@ -96,6 +100,8 @@ static void adopt(struct world *world, struct machine *computer)
 	world->machine = computer;
 	world->faults_heeded = 0;
 	world->faults_struck = false;
+	computer->evicts_at_once = world->plan.evicts_open_files;
+	computer->stops = world->plan.stops_processes;
 	computer->at_risk = at_risk;
 	computer->context = world;
 }
@@ -190,7 +196,8 @@ static void delete_run_directory(struct world *world)
 	TRACE("run/ is deleted");
 	remove_files(disk, run);
 	disk_change_names(disk, run->parent, "run", NULL, NULL);
-	model_shake(world->model);
+	world->model->shaken = true;
+	world->model->may_recover = true;
 }
 
 /* Work that the journal could not give to a damaged log is kept for a repair. */
@@ -251,6 +258,7 @@ static struct world world_new(uint64_t seed, struct totals *totals)
 	world.random = random_fork(&world.random);
 	world.branching = random_fork(&world.random);
 	world.plan = choose_plan(&world.random);
+	setenv("QDECK_LOCK_WAIT", world.plan.stops_processes ? "1" : "60", true);
 	world.machine = machine_new(disk_new(), random_fork(&world.random));
 	return world;
 }
@@ -281,7 +289,7 @@ static void live_one_boot(struct world *world)
 		world->risks_until_halt = 0;
 		if (world->machine->halted)
 			return;
-		disk_evict(world->machine->disk);
+		disk_evict(world->machine->disk, false);
 		if (!world->plan.spare_disk_bytes && one_in(&world->random, 10))
 			delete_run_directory(world);
 		world_audit(world);
@@ -322,7 +330,7 @@ static bool fail_nth_call(uint64_t seed, unsigned nth, struct totals *totals)
 	work(&world, OPERATIONS_PER_ROUND / 2);
 	struck = world.machine->faults > 0;
 	if (nth % 2 == 0) {
-		disk_evict(world.machine->disk);
+		disk_evict(world.machine->disk, false);
 		world_audit(&world);
 	}
 	reboot(&world);

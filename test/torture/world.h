@@ -28,6 +28,8 @@ struct plan {
 	unsigned priorities;
 	unsigned queues;         /* of those that are not keyed */
 	size_t spare_disk_bytes; /* 0: no limit */
+	bool evicts_open_files;
+	bool stops_processes;
 	struct qd_history_policy history;
 };
 
