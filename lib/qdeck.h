@@ -13,6 +13,7 @@
 #ifndef QDECK_H
 #define QDECK_H
 
+#include "qdeck-names.h"
 #include "qdeck-objects.h"
 #include "qdeck-reasons.h"
 #include "qdeck-topics.h"
@@ -149,6 +150,10 @@ struct qd_descriptor {
 	int32_t msg_flags;
 	int32_t original_length;
 
+	/* Where a message on a transmission queue is going.  A put to a remote queue sets them. */
+	char remote_queue[QD_NAME_MAX + 1];
+	char remote_qmgr[QD_NAME_MAX + 1];
+
 	const char *topic; /* what a publication was published on, or NULL */
 	struct qd_dead_letter dead_letter;
 	uint32_t redrives; /* how often it has been sent on from a dead-letter queue */
@@ -235,7 +240,7 @@ enum qd_open_flag {
 	QD_OPEN_LOG = 1 << 6,    /* open a log that has no definition too; not for puts or gets */
 };
 
-/* With no flags the handle serves only to inquire. */
+/* Follows aliases and remote definitions.  With no flags the handle serves only to inquire. */
 int qd_open(struct qd_connection *connection, const char *name, unsigned flags,
             struct qd_queue **queue, struct qd_error *error);
 

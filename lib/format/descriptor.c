@@ -112,6 +112,8 @@ static const struct field fields[] = {
 	[26] = { TEXT, AT(dead_letter.put_appl_name) },
 	[27] = { INT64, AT(dead_letter.time_ms) },
 	[28] = { UINT32, AT(redrives) },
+	[29] = { TEXT, AT(remote_queue) },
+	[30] = { TEXT, AT(remote_qmgr) },
 };
 
 static bool is_sized(const struct field *field)

@@ -28,6 +28,8 @@ const struct qd_field qd_fields[] = {
 	{ "redrives", QD_FIELD_UINT32, DESCRIPTOR(redrives) },
 	{ "reply_to", QD_FIELD_TEXT, DESCRIPTOR(reply_to) },
 	{ "reply_to_qmgr", QD_FIELD_TEXT, DESCRIPTOR(reply_to_qmgr) },
+	{ "remote_queue", QD_FIELD_TEXT, DESCRIPTOR(remote_queue) },
+	{ "remote_qmgr", QD_FIELD_TEXT, DESCRIPTOR(remote_qmgr) },
 	{ "topic", QD_FIELD_TEXT_POINTER, DESCRIPTOR(topic) },
 	{ "format", QD_FIELD_TEXT, DESCRIPTOR(format) },
 	{ "ccsid", QD_FIELD_INT32, DESCRIPTOR(ccsid) },

@@ -126,8 +126,8 @@ static const struct qd_attribute queue_rows[] = {
 	{ "SHARE", FLAG(ACTS | M), "NO" },
 	{ "STATQ", WORD(KEPT | LM, "QMGR ON OFF"), "QMGR" },
 	{ "STGCLASS", TEXT(KEPT | LM, QD_NAME_MAX), "" },
-	{ "STREAMQ", NAME(KEPT | LM), "" },
-	{ "STRMQOS", WORD(KEPT | LM, "BESTEF MUSTDUP"), "BESTEF" },
+	{ "STREAMQ", NAME(ACTS | LM), "" },
+	{ "STRMQOS", WORD(ACTS | LM, "BESTEF MUSTDUP"), "BESTEF" },
 	{ "TARGET", NAME(ACTS | A), "" },
 	{ "TARGTYPE", WORD(ACTS | A, "QUEUE TOPIC"), "QUEUE" },
 	{ "TRIGDATA", TEXT(KEPT | LM, 64), "" },
@@ -136,7 +136,7 @@ static const struct qd_attribute queue_rows[] = {
 	{ "TRIGMPRI", NUMBER(KEPT | LM, 0, QD_PRIORITY_MAX), "0" },
 	{ "TRIGTYPE", WORD(KEPT | LM, "FIRST EVERY DEPTH NONE"), "FIRST" },
 	{ "UNCOM", NUMBER(LIVE | L, 0, INT64_MAX), "0" },
-	{ "USAGE", WORD(KEPT | LM, "NORMAL XMITQ"), "NORMAL" },
+	{ "USAGE", WORD(ACTS | LM, "NORMAL XMITQ"), "NORMAL" },
 	{ "XMITQ", NAME(ACTS | R), "" },
 };
 TABLE(qd_queue_attributes, queue_rows);
@@ -178,7 +178,7 @@ static const struct qd_attribute qmgr_rows[] = {
 	{ "CUSTOM", TEXT(KEPT, 128), "" },
 	{ "DEADQ", NAME(ACTS), QD_DEAD_LETTER_QUEUE },
 	{ "DEFCLXQ", WORD(KEPT, "SCTQ CHANNEL"), "SCTQ" },
-	{ "DEFXMITQ", NAME(KEPT), "" },
+	{ "DEFXMITQ", NAME(ACTS), "" },
 	{ "DESCR", TEXT(ACTS, 64), "" },
 	{ "DISTL", WORD(SHOWN, YES_NO), "NO" },
 	{ "IMGINTVL", NUMBER_OR(KEPT, 1, NINES, "OFF"), "60" },

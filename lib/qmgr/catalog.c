@@ -241,6 +241,11 @@ int qd_catalog_queue(struct qd_catalog *catalog, const char *name,
 			.shareable = qd_entry_is(&entry, "SHARE", "YES"),
 			.default_exclusive = qd_entry_is(&entry, "DEFSOPT", "EXCL"),
 			.keep_non_persistent = qd_entry_is(&entry, "NPMCLASS", "HIGH"),
+			.transmits = qd_entry_is(&entry, "USAGE", "XMITQ"),
+			.shared = qd_entry_is(&entry, "QSGDISP", "SHARED"),
+			.temporary = qd_entry_number(&entry, QD_ENTRY_WHILE_HELD) != 0,
+			.must_stream = !qd_entry_is(&entry, "STREAMQ", "") &&
+			               qd_entry_is(&entry, "STRMQOS", "MUSTDUP"),
 			.default_priority = (uint32_t)qd_entry_number(&entry, "DEFPRTY"),
 			.max_depth = (uint32_t)qd_entry_number(&entry, "MAXDEPTH"),
 			.max_body_bytes = (uint32_t)qd_entry_number(&entry, "MAXMSGL"),
@@ -252,6 +257,7 @@ int qd_catalog_queue(struct qd_catalog *catalog, const char *name,
 		/* The name may lie in the definition that is being refreshed. */
 		qd_name_copy(found.name, name);
 		qd_name_copy(found.backout_queue, qd_entry_text(&entry, "BOQNAME"));
+		qd_name_copy(found.stream_queue, qd_entry_text(&entry, "STREAMQ"));
 		*definition = found;
 	}
 	qd_entry_free(&entry);
@@ -269,5 +275,5 @@ int qd_catalog_ensure_queue(struct qd_catalog *catalog, const char *name, struct
 	if (rc == 0 && entry.version == 0)
 		rc = qd_catalog_change(catalog, QD_CATALOG_DEFINE, &request, error);
 	qd_entry_free(&entry);
-	return rc == QD_RC_OBJECT_ALREADY_EXISTS ? 0 : rc;
+	return rc == QD_RC_OBJECT_ALREADY_EXISTS || rc == QD_RC_OBJECT_TYPE_ERROR ? 0 : rc;
 }

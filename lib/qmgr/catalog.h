@@ -30,12 +30,17 @@ struct qd_queue_definition {
 	bool shareable;                      /* SHARE */
 	bool default_exclusive;              /* DEFSOPT */
 	bool keep_non_persistent;            /* NPMCLASS(HIGH) */
+	bool transmits;                      /* USAGE(XMITQ) */
+	bool shared;                         /* QSGDISP(SHARED) */
+	bool temporary;                      /* it goes with the handle that made it from a model */
+	bool must_stream;                    /* it has a STREAMQ, and STRMQOS(MUSTDUP) */
 	uint32_t default_priority;           /* DEFPRTY */
 	uint32_t max_depth;                  /* MAXDEPTH */
 	uint32_t max_body_bytes;             /* MAXMSGL */
 	uint32_t backout_threshold;          /* BOTHRESH */
 	uint32_t expiry_cap_tenths;          /* CAPEXPRY; 0: none */
 	char backout_queue[QD_NAME_MAX + 1]; /* BOQNAME */
+	char stream_queue[QD_NAME_MAX + 1];  /* STREAMQ */
 	struct qd_history_policy history;    /* HISTORY and HISTSIZE */
 };
 
@@ -51,7 +56,7 @@ int qd_catalog_qmgr(struct qd_catalog *catalog, struct qd_qmgr_definition *defin
 int qd_catalog_queue(struct qd_catalog *catalog, const char *name,
                      struct qd_queue_definition *definition, struct qd_error *error);
 
-/* Defines a local queue with the defaults, unless it exists. */
+/* Defines a local queue with the defaults, unless a queue of any type has the name. */
 int qd_catalog_ensure_queue(struct qd_catalog *catalog, const char *name, struct qd_error *error);
 
 /* Defined with the connection, for the public functions on objects. */

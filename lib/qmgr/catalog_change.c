@@ -4,11 +4,13 @@
  * C1  A defined queue has a log: the log is made before the definition commits, and both go in
  *     one unit.  A log that a crash leaves with no definition is empty, and is used again.
  * C2  A change holds a lock on its object's name, so a deletion never falls between those steps.
- * C3  A unit names the version that it replaces, and raises the generation.
+ * C3  A unit names the version that it replaces, and raises the generation unless the
+ *     change is to a dynamic queue that no other connection can have read and kept.
  */
 #include "qmgr/catalog_private.h"
 
 #include "base/os.h"
+#include "qmgr/dynamic.h"
 #include "qmgr/subscription.h"
 #include "qmgr/temporary.h"
 #include "qmgr/topic_object.h"
@@ -52,7 +54,9 @@ static int make_log(struct qd_store *store, const char *name, struct qd_error *e
 static int stage_replacement(struct qd_change *change, const struct qd_entry *entry,
                              const struct qd_stored *message, struct qd_error *error)
 {
-	qd_unit_raise_generation(change->unit);
+	if (message ? !(change->request->flags & QD_CHANGE_UNANNOUNCED)
+	            : qd_end_is_announced(entry))
+		qd_unit_raise_generation(change->unit);
 	return qd_unit_replace(change->unit, change->catalog->queue, qd_buffer_bytes(&entry->key),
 	                       entry->version, message, error);
 }
@@ -114,12 +118,18 @@ static int copy_model(struct qd_change *change, struct qd_error *error)
 	const char *like = change->request->like;
 	int64_t created_ms = qd_entry_number(entry, QD_ENTRY_CREATED);
 	const char *model_name = like ? like : entry->class->default_object;
+	bool is_dynamic = change->request->flags & QD_CHANGE_FROM_MODEL;
 	struct qd_entry model;
-	int rc = qd_entry_init(&model, entry->class->type, model_name ? model_name : entry->name,
-	                       error);
+	int rc = qd_entry_init(&model, is_dynamic ? QD_OBJECT_QMODEL : entry->class->type,
+	                       model_name ? model_name : entry->name, error);
 
 	if (rc == 0 && model_name)
 		rc = qd_catalog_require(change->catalog, &model, error);
+	if (rc == 0 && is_dynamic) {
+		qd_dynamic_inherit(entry, &model);
+		qd_entry_free(&model);
+		return 0;
+	}
 	if (rc == 0)
 		rc = qd_entry_load(entry, qd_buffer_bytes(&model.body), error);
 	else if (like)

@@ -45,8 +45,7 @@ struct route {
 static bool is_refusal(int reason)
 {
 	return reason == QD_RC_Q_FULL || reason == QD_RC_PUT_INHIBITED ||
-	       reason == QD_RC_UNKNOWN_OBJECT_NAME || reason == QD_RC_Q_DELETED ||
-	       reason == QD_RC_OBJECT_DAMAGED || reason == QD_RC_UNKNOWN_REMOTE_Q_MGR ||
+	       qd_is_unresolved(reason) || reason == QD_RC_OBJECT_DAMAGED ||
 	       reason == QD_RC_MSG_TOO_BIG_FOR_Q;
 }
 
@@ -65,13 +64,13 @@ static int open_destination(struct qd_fanout *fanout, struct route *route, bool 
 	struct qd_connection *connection = fanout->connection;
 	const char *name = qd_entry_text(route->subscription, "DEST");
 
-	if (strcmp(destination_qmgr(fanout, route), qd_qmgr_name(connection)) != 0)
-		route->refusal = QD_RC_UNKNOWN_REMOTE_Q_MGR;
-	else if (is_new && qd_entry_is(route->subscription, "DESTCLAS", "MANAGED"))
+	if (is_new && qd_entry_is(route->subscription, "DESTCLAS", "MANAGED"))
 		route->refusal =
 			qd_queue_open_internal(connection, name, false, &route->queue, error);
 	else
-		route->refusal = qd_queue_open_quietly(connection, name, &route->queue, error);
+		route->refusal = qd_queue_open_addressed(
+			connection, name, qd_entry_text(route->subscription, "DESTQMGR"),
+			&route->queue, error);
 	return is_refusal(route->refusal) ? 0 : route->refusal;
 }
 

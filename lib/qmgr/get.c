@@ -165,7 +165,8 @@ static int read_now(struct reading *reading, struct qd_batch *batch, struct qd_e
 		return rc;
 	if (!queue->definition.get_enabled)
 		return qd_fail(error, QD_RC_GET_INHIBITED,
-		               "gets from %s are inhibited (GET DISABLED)", qd_queue_name(queue));
+		               "gets from %s are inhibited (GET DISABLED)",
+		               qd_get_inhibitor(queue));
 	if (was_stuck && qd_poison_retry_in_ms(&queue->poison) == 0) {
 		qd_poison_start_afresh(&queue->poison);
 		forget_refusals(&queue->reader);

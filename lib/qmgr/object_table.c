@@ -43,9 +43,9 @@
 static const struct qd_object_class classes[] = {
 	OBJECT(QMGR, ACTS, "queue manager", NULL, 0, qd_qmgr_attributes),
 	QUEUE(QLOCAL, ACTS | QD_CLASS_HOLDS_MESSAGES, "queue", "SYSTEM.DEFAULT.LOCAL.QUEUE"),
-	QUEUE(QALIAS, KEPT, "queue alias", "SYSTEM.DEFAULT.ALIAS.QUEUE"),
-	QUEUE(QMODEL, KEPT, "model queue", "SYSTEM.DEFAULT.MODEL.QUEUE"),
-	QUEUE(QREMOTE, KEPT, "remote queue", "SYSTEM.DEFAULT.REMOTE.QUEUE"),
+	QUEUE(QALIAS, ACTS, "queue alias", "SYSTEM.DEFAULT.ALIAS.QUEUE"),
+	QUEUE(QMODEL, ACTS, "model queue", "SYSTEM.DEFAULT.MODEL.QUEUE"),
+	QUEUE(QREMOTE, ACTS, "remote queue", "SYSTEM.DEFAULT.REMOTE.QUEUE"),
 	OBJECT(NAMELIST, KEPT, "namelist", "SYSTEM.DEFAULT.NAMELIST", QD_NAME_MAX,
 	       qd_namelist_attributes),
 	OBJECT(PROCESS, KEPT, "process", "SYSTEM.DEFAULT.PROCESS", QD_NAME_MAX,

@@ -68,7 +68,9 @@ int qd_publisher_refresh(struct qd_queue *handle, struct qd_error *error)
 	unload(publisher);
 	handle->generation = qd_store_generation(handle->connection->store);
 	publisher->fanout.generation = handle->generation;
-	rc = qd_catalog_qmgr(catalog, &handle->qmgr, error);
+	rc = handle->path.resolution.is_topic ? qd_path_follow_again(handle, error) : 0;
+	if (rc == 0)
+		rc = qd_catalog_qmgr(catalog, &handle->qmgr, error);
 	if (rc == 0)
 		rc = qd_topic_inherit(catalog, qd_publisher_topic(publisher), false,
 		                      &publisher->policy, error);
@@ -81,6 +83,7 @@ int qd_publisher_refresh(struct qd_queue *handle, struct qd_error *error)
 		.max_depth = UINT32_MAX,
 		.max_body_bytes = UINT32_MAX, /* each destination has its own say */
 	};
+	qd_path_apply(&handle->path, &handle->definition);
 	rc = load_routes(publisher, catalog, error);
 	publisher->is_loaded = rc == 0;
 	return rc;
@@ -95,16 +98,20 @@ static int prepare(struct qd_queue *handle, const struct qd_put_request *request
 	struct qd_publisher *publisher = handle->publisher;
 	struct qd_copies *copies = &publisher->prepared;
 	unsigned flags = request->options.flags;
+	int64_t now_ms = qd_now_ms();
 	int rc = qd_copies_start(copies, request->messages, request->count, error);
 
 	if (rc == 0 && (flags & QD_PUT_SHARE_MSG_ID))
 		rc = qd_put_identify(handle, request, error);
 	if (rc != 0)
 		return rc;
-	for (size_t i = 0; i < request->count; i++)
-		(void)qd_copies_add(copies, &request->messages[i]);
+	for (size_t i = 0; i < request->count; i++) {
+		struct qd_message *copy = qd_copies_add(copies, &request->messages[i]);
+
+		copy->expires_ms = qd_put_capped_expiry(handle, now_ms, copy->expires_ms);
+	}
 	for (size_t i = 0; i < copies->descriptor_count; i++) {
-		qd_put_resolve(handle, flags, qd_now_ms(), &copies->descriptors[i]);
+		qd_put_resolve(handle, flags, now_ms, &copies->descriptors[i]);
 		copies->descriptors[i].topic = qd_publisher_topic(publisher);
 	}
 	*prepared = *request;
@@ -123,6 +130,9 @@ int qd_publish(struct qd_queue *handle, const struct qd_put_request *request,
 	struct qd_put_request prepared;
 	int rc = qd_publisher_refresh(handle, error);
 
+	if (rc == 0 && handle->path.put_inhibitor[0] != '\0')
+		return qd_fail(error, QD_RC_PUT_INHIBITED,
+		               "puts to %s are inhibited (PUT DISABLED)", qd_put_inhibitor(handle));
 	if (rc == 0 && !handle->definition.put_enabled)
 		return qd_fail(error, QD_RC_PUT_INHIBITED,
 		               "publishing on %.200s is inhibited (PUB DISABLED)",
@@ -144,29 +154,46 @@ int qd_publish(struct qd_queue *handle, const struct qd_put_request *request,
 
 /* ---- Handles ---- */
 
-int qd_open_topic(struct qd_connection *connection, const char *object, const char *topic,
-                  struct qd_queue **handle, struct qd_error *error)
+static int start_publisher(struct qd_queue *handle, const char *object, const char *topic,
+                           struct qd_error *error)
 {
-	struct qd_queue *fresh = qd_os_allocate(sizeof(*fresh));
+	struct qd_connection *connection = handle->connection;
 	struct qd_publisher *publisher = qd_os_allocate(sizeof(*publisher));
 	int rc;
 
-	*handle = NULL;
-	if (!fresh || !publisher) {
-		qd_os_free(fresh);
-		qd_os_free(publisher);
+	if (!publisher)
 		return qd_fail_memory(error);
-	}
-	fresh->connection = connection;
-	fresh->flags = QD_OPEN_OUTPUT;
-	fresh->publisher = publisher;
-	fresh->next = connection->queues;
-	connection->queues = fresh;
+	handle->publisher = publisher;
 	publisher->fanout.connection = connection;
 	publisher->fanout.policy = &publisher->policy;
 	rc = qd_topic_join(connection->catalog, object, topic, &publisher->topic, error);
 	publisher->retainer.connection = connection;
 	publisher->retainer.topic = qd_publisher_topic(publisher);
+	return rc;
+}
+
+int qd_publisher_start_aliased(struct qd_queue *handle, struct qd_error *error)
+{
+	const struct qd_resolution *resolution = &handle->path.resolution;
+	int rc = start_publisher(handle, resolution->queue, NULL, error);
+
+	return rc == QD_RC_UNKNOWN_OBJECT_NAME ? qd_fail_no_target(resolution->object, error) : rc;
+}
+
+int qd_open_topic(struct qd_connection *connection, const char *object, const char *topic,
+                  struct qd_queue **handle, struct qd_error *error)
+{
+	struct qd_queue *fresh = qd_os_allocate(sizeof(*fresh));
+	int rc;
+
+	*handle = NULL;
+	if (!fresh)
+		return qd_fail_memory(error);
+	fresh->connection = connection;
+	fresh->flags = QD_OPEN_OUTPUT;
+	fresh->next = connection->queues;
+	connection->queues = fresh;
+	rc = start_publisher(fresh, object, topic, error);
 	if (rc == 0)
 		*handle = fresh;
 	else

@@ -6,6 +6,9 @@
 
 struct qd_publisher;
 
+/* Gives a publisher to a handle whose path ends at a TOPIC object. */
+int qd_publisher_start_aliased(struct qd_queue *handle, struct qd_error *error);
+
 /* As qd_put_into, for a handle that has a publisher. */
 int qd_publish(struct qd_queue *handle, const struct qd_put_request *request,
                struct qd_error *error);

@@ -14,6 +14,7 @@
 #include "qmgr/message.h"
 #include "qmgr/publish.h"
 #include "qmgr/queue.h"
+#include "qmgr/stream.h"
 #include "qmgr/unit.h"
 #include "qmgr/upkeep.h"
 
@@ -123,8 +124,7 @@ void qd_put_resolve(struct qd_queue *queue, unsigned flags, int64_t now_ms,
 		descriptor->persistence = queue->definition.default_persistent;
 	if (descriptor->ccsid == 0)
 		descriptor->ccsid = (int32_t)queue->qmgr.ccsid;
-	if (descriptor->reply_to[0] != '\0' && descriptor->reply_to_qmgr[0] == '\0')
-		qd_name_copy(descriptor->reply_to_qmgr, qd_qmgr_name(queue->connection));
+	qd_path_address(queue, descriptor);
 }
 
 static int encode_run(const struct attempt *attempt, const struct qd_descriptor *given, size_t end,
@@ -146,6 +146,14 @@ static int encode_run(const struct attempt *attempt, const struct qd_descriptor 
 		return rc;
 	qd_put_resolve(attempt->queue, attempt->request->options.flags, attempt->now_ms,
 	               &descriptor);
+	if (definition->temporary && descriptor.persistence == QD_PERSISTENT) {
+		/* A subscriber's choice of queue must not fail the publisher. */
+		if (!attempt->is_reserved)
+			return qd_fail(error, QD_RC_PERSISTENT_NOT_ALLOWED,
+			               "%s is a temporary queue, which takes no persistent message",
+			               definition->name);
+		descriptor.persistence = QD_NOT_PERSISTENT;
+	}
 
 	qd_descriptor_encode(&descriptor, &writer->encoded);
 	run.descriptor_bytes = writer->encoded.length - start;
@@ -250,7 +258,7 @@ static int admit(struct attempt *attempt, struct qd_error *error)
 		return rc;
 	if (!queue->definition.put_enabled)
 		return qd_fail(error, QD_RC_PUT_INHIBITED,
-		               "puts to %s are inhibited (PUT DISABLED)", qd_queue_name(queue));
+		               "puts to %s are inhibited (PUT DISABLED)", qd_put_inhibitor(queue));
 	if (attempt->request->count == 0)
 		return 0;
 	if (!attempt->only_reserves)
@@ -274,6 +282,10 @@ static int admit_when_there_is_room(struct attempt *attempt, struct qd_error *er
 	for (;;) {
 		int rc = admit(attempt, error);
 
+		if (rc == 0 && attempt->queue->definition.must_stream)
+			return qd_stream_reserve(
+				attempt->queue, attempt->request,
+				attempt->only_reserves ? NULL : attempt->request->messages, error);
 		if (rc != QD_RC_Q_FULL || wait_ms == 0)
 			return rc;
 		if (!could_ever_fit(attempt)) {
@@ -303,26 +315,32 @@ static void identify(const struct attempt *attempt, struct qd_id *id)
 	memcpy(id->bytes + sizeof(writer->id_prefix), &count, sizeof(count));
 }
 
+int64_t qd_put_capped_expiry(const struct qd_queue *queue, int64_t now_ms, int64_t expires_ms)
+{
+	int64_t cap_tenths = queue->definition.expiry_cap_tenths;
+	int64_t latest_ms = now_ms + cap_tenths * QD_MS_PER_TENTH;
+
+	return cap_tenths > 0 && (expires_ms == 0 || expires_ms > latest_ms) ? latest_ms
+	                                                                     : expires_ms;
+}
+
 /* stored has what the run shares. */
 static int store_run(const struct attempt *attempt, size_t start, size_t end,
                      struct qd_stored *stored, struct qd_error *error)
 {
 	struct qd_queue *queue = attempt->queue;
-	int64_t cap_tenths = queue->definition.expiry_cap_tenths;
-	int64_t latest_ms = attempt->now_ms + cap_tenths * QD_MS_PER_TENTH;
 	int rc = 0;
 
 	for (size_t i = start; rc == 0 && i < end; i++) {
 		struct qd_message *message = &attempt->request->messages[i];
-		bool capped = cap_tenths > 0 &&
-		              (message->expires_ms == 0 || message->expires_ms > latest_ms);
 
 		identify(attempt, &message->msg_id);
 		stored->id = message->msg_id;
 		stored->fields[QD_FIELD_CORREL_ID] = qd_id_key(&message->correl_id);
 		stored->fields[QD_FIELD_GROUP_ID] = qd_id_key(&message->group_id);
 		stored->envelope.not_before_ms = QD_MAX(message->not_before_ms, 0);
-		stored->envelope.expires_ms = capped ? latest_ms : message->expires_ms;
+		stored->envelope.expires_ms =
+			qd_put_capped_expiry(queue, attempt->now_ms, message->expires_ms);
 		stored->body = message->body;
 		rc = qd_unit_put(attempt->unit, queue->log, stored, error);
 	}
@@ -344,6 +362,8 @@ static int store_all(const struct attempt *attempt, struct qd_error *error)
 		stored.envelope.persistent = run->persistent;
 		rc = store_run(attempt, start, run->end, &stored, error);
 	}
+	if (rc == 0 && attempt->queue->definition.stream_queue[0] != '\0')
+		rc = qd_stream_send(attempt->queue, attempt->request, attempt->now_ms, error);
 	return rc;
 }
 
@@ -407,6 +427,9 @@ size_t qd_put_reserve_most(struct qd_queue *queue, const struct qd_put_request *
 	struct qd_error ignored;
 	size_t room = 0;
 
+	/* It may be the streaming queue that is full. */
+	if (queue->definition.must_stream && !queue->takes_copies)
+		return 0;
 	for (size_t step = request->count; step > 0; step = QD_MIN(step, request->count - room)) {
 		if (qd_unit_reserve(request->unit, queue->log, step, max_depth, &ignored) == 0)
 			room += step;

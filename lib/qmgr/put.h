@@ -41,6 +41,9 @@ int qd_put_identify(struct qd_queue *queue, const struct qd_put_request *request
 void qd_put_resolve(struct qd_queue *queue, unsigned flags, int64_t now_ms,
                     struct qd_descriptor *descriptor);
 
+/* When a message that is put now expires, under CAPEXPRY. */
+int64_t qd_put_capped_expiry(const struct qd_queue *queue, int64_t now_ms, int64_t expires_ms);
+
 /* Refuses what is wrong with the messages themselves. */
 int qd_put_check(struct qd_queue *queue, const struct qd_put_request *request,
                  struct qd_error *error);

@@ -9,8 +9,10 @@
 
 #include "base/name.h"
 #include "base/os.h"
+#include "qmgr/dynamic.h"
 #include "qmgr/in_doubt.h"
 #include "qmgr/publish.h"
+#include "qmgr/stream.h"
 #include "qmgr/upkeep.h"
 
 #define CHANGING_FLAGS (QD_OPEN_ANY_INPUT | QD_OPEN_OUTPUT | QD_OPEN_CREATE)
@@ -24,20 +26,20 @@ static bool is_internal(const char *name)
 
 /* ---- Definitions ---- */
 
-static int read_definitions(struct qd_queue *queue, const char *name, struct qd_error *error)
+static int read_definitions(struct qd_queue *queue, struct qd_error *error)
 {
 	struct qd_connection *connection = queue->connection;
 	uint64_t generation = qd_store_generation(connection->store);
-	struct qd_queue_definition definition;
-	int rc = qd_catalog_queue(connection->catalog, name, &definition, error);
+	int rc = queue->log ? qd_path_follow_again(queue, error)
+	                    : qd_path_follow(connection, &queue->path, &queue->definition, error);
 
 	if (rc == 0)
+		rc = qd_path_check_use(queue, error);
+	if (rc == 0)
 		rc = qd_catalog_qmgr(connection->catalog, &queue->qmgr, error);
-	if (rc != 0)
-		return rc;
-	queue->definition = definition;
-	queue->generation = generation;
-	return 0;
+	if (rc == 0)
+		queue->generation = generation;
+	return rc;
 }
 
 int qd_queue_refresh(struct qd_queue *queue, struct qd_error *error)
@@ -50,11 +52,13 @@ int qd_queue_refresh(struct qd_queue *queue, struct qd_error *error)
 		queue->generation = qd_store_generation(queue->connection->store);
 		return 0;
 	}
+	if (queue->definition.temporary &&
+	    qd_dynamic_check_owner(queue, QD_RC_Q_DELETED, error) != 0)
+		return QD_RC_Q_DELETED;
 	if (qd_queue_is_current(queue))
 		return 0;
-	rc = read_definitions(queue, qd_queue_name(queue), error);
-	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
-		return qd_fail(error, QD_RC_Q_DELETED, "%s has been deleted", qd_queue_name(queue));
+	qd_stream_forget(queue);
+	rc = read_definitions(queue, error);
 	if (rc == 0)
 		qd_poison_start_afresh(&queue->poison);
 	return rc;
@@ -62,16 +66,24 @@ int qd_queue_refresh(struct qd_queue *queue, struct qd_error *error)
 
 /* ---- Opening ---- */
 
-static int open_defined(struct qd_queue *queue, const char *name, struct qd_error *error)
+/* Opens the log or the topic that the handle's path leads to.  A model has neither. */
+static int open_path(struct qd_queue *queue, struct qd_error *error)
 {
+	const struct qd_resolution *resolution = &queue->path.resolution;
+	const char *name = queue->definition.name;
 	int rc;
 
 	/* A queue that is deleted between the two steps is not damaged. */
 	do {
-		rc = read_definitions(queue, name, error);
-		if (rc != 0)
+		rc = read_definitions(queue, error);
+		if (rc != 0 || resolution->type == QD_OBJECT_QMODEL)
 			return rc;
+		if (resolution->is_topic)
+			return qd_publisher_start_aliased(queue, error);
 		rc = qd_store_queue_open(queue->connection->store, name, false, &queue->log, error);
+		if (queue->definition.temporary &&
+		    qd_dynamic_check_owner(queue, QD_RC_UNKNOWN_OBJECT_NAME, error) != 0)
+			return QD_RC_UNKNOWN_OBJECT_NAME;
 	} while (rc != 0 && !qd_queue_is_current(queue));
 	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
 		return qd_fail(error, QD_RC_OBJECT_DAMAGED, /* Q1 */
@@ -80,6 +92,19 @@ static int open_defined(struct qd_queue *queue, const char *name, struct qd_erro
 		               name, qd_qmgr_directory(queue->connection));
 	queue->defined = rc == 0;
 	return rc;
+}
+
+static int open_defined(struct qd_queue *queue, const struct qd_open_options *options,
+                        struct qd_error *error)
+{
+	int rc = qd_path_start(queue, options, error);
+
+	if (rc == 0)
+		rc = open_path(queue, error);
+	if (rc != 0 || queue->path.resolution.type != QD_OBJECT_QMODEL)
+		return rc;
+	rc = qd_dynamic_create(queue, options->dynamic_name, error);
+	return rc != 0 ? rc : open_path(queue, error);
 }
 
 /* The name must be a valid one. */
@@ -95,24 +120,29 @@ static int open_undefined(struct qd_queue *queue, const char *name, bool create,
 		.history.kind = is_internal(name) ? QD_HISTORY_NONE : QD_HISTORY_FOREVER,
 	};
 	qd_name_copy(queue->definition.name, name);
+	qd_path_direct(&queue->path, name, qd_qmgr_name(queue->connection));
 	queue->qmgr.max_body_bytes = QD_BODY_MAX;
 	return qd_store_queue_open(queue->connection->store, name, create, &queue->log, error);
 }
 
-static int open_by_name(struct qd_queue *queue, const char *name, struct qd_error *error)
+static int open_by_name(struct qd_queue *queue, const struct qd_open_options *options,
+                        struct qd_error *error)
 {
+	const char *name = options->name;
+	bool is_local = qd_is_local_qmgr(queue->connection, options->qmgr);
 	struct qd_error log_error;
 	int rc;
 
-	if (is_internal(name))
+	if (is_local && is_internal(name))
 		return open_undefined(queue, name, false, error);
-	if (queue->flags & QD_OPEN_CREATE) {
+	if (is_local && (queue->flags & QD_OPEN_CREATE)) {
 		rc = qd_catalog_ensure_queue(queue->connection->catalog, name, error);
 		if (rc != 0)
 			return rc;
 	}
-	rc = open_defined(queue, name, error);
-	if (rc != QD_RC_UNKNOWN_OBJECT_NAME || !(queue->flags & QD_OPEN_LOG))
+	rc = open_defined(queue, options, error);
+	if (rc != QD_RC_UNKNOWN_OBJECT_NAME || queue->definition.temporary ||
+	    !(queue->flags & QD_OPEN_LOG))
 		return rc;
 	rc = open_undefined(queue, name, false, &log_error);
 	/* If there is no log either, the catalog's error stands: it suggests a name. */
@@ -176,9 +206,11 @@ static int free_on_failure(struct qd_queue **queue, int rc)
 	return rc;
 }
 
-int qd_open(struct qd_connection *connection, const char *name, unsigned flags,
-            struct qd_queue **queue, struct qd_error *error)
+int qd_open_with(struct qd_connection *connection, const struct qd_open_options *options,
+                 struct qd_queue **queue, struct qd_error *error)
 {
+	const char *name = options->name;
+	unsigned flags = options->flags;
 	int rc = check_open(name, flags, error);
 
 	*queue = NULL;
@@ -187,10 +219,10 @@ int qd_open(struct qd_connection *connection, const char *name, unsigned flags,
 	if (rc != 0)
 		return rc;
 	(*queue)->flags = flags;
-	rc = open_by_name(*queue, name, error);
+	rc = open_by_name(*queue, options, error);
 	if (rc == 0 && (flags & QD_OPEN_ANY_INPUT))
 		rc = attach(*queue, input_role(*queue), error);
-	if (rc == 0 && (flags & QD_OPEN_OUTPUT))
+	if (rc == 0 && (flags & QD_OPEN_OUTPUT) && (*queue)->log)
 		rc = attach(*queue, QD_ROLE_OUTPUT, error);
 	if (rc == 0) {
 		(*queue)->next = connection->queues;
@@ -200,12 +232,30 @@ int qd_open(struct qd_connection *connection, const char *name, unsigned flags,
 	return free_on_failure(queue, rc);
 }
 
+int qd_open(struct qd_connection *connection, const char *name, unsigned flags,
+            struct qd_queue **queue, struct qd_error *error)
+{
+	const struct qd_open_options options = { .flags = flags, .name = name };
+
+	return qd_open_with(connection, &options, queue, error);
+}
+
+int qd_queue_open_addressed(struct qd_connection *connection, const char *name, const char *qmgr,
+                            struct qd_queue **queue, struct qd_error *error)
+{
+	const struct qd_open_options options = { .name = name, .qmgr = qmgr };
+	int rc = new_queue(connection, queue, error);
+
+	if (rc != 0)
+		return rc;
+	(*queue)->is_quiet = true;
+	return free_on_failure(queue, open_defined(*queue, &options, error));
+}
+
 int qd_queue_open_quietly(struct qd_connection *connection, const char *name,
                           struct qd_queue **queue, struct qd_error *error)
 {
-	int rc = new_queue(connection, queue, error);
-
-	return rc != 0 ? rc : free_on_failure(queue, open_defined(*queue, name, error));
+	return qd_queue_open_addressed(connection, name, NULL, queue, error);
 }
 
 int qd_queue_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,
@@ -238,6 +288,7 @@ static void detach(struct qd_queue *queue)
 			qd_store_detach(queue->log, role);
 		queue->attached[role] = false;
 	}
+	qd_dynamic_disown(queue);
 }
 
 void qd_queue_free(struct qd_queue *queue)
@@ -245,6 +296,8 @@ void qd_queue_free(struct qd_queue *queue)
 	if (!queue)
 		return;
 	detach(queue);
+	qd_dynamic_leave(queue);
+	qd_stream_forget(queue);
 	qd_publisher_free(queue->publisher);
 	qd_poison_free(&queue->poison);
 	qd_reader_free(&queue->reader);

@@ -6,6 +6,7 @@
 #include "qmgr/get.h"
 #include "qmgr/poison.h"
 #include "qmgr/put.h"
+#include "qmgr/resolve.h"
 
 #define QD_OPEN_ANY_INPUT                                                                          \
 	((unsigned)(QD_OPEN_INPUT | QD_OPEN_INPUT_SHARED | QD_OPEN_INPUT_EXCLUSIVE))
@@ -32,14 +33,20 @@ struct qd_queue {
 	bool is_table; /* it holds records */
 	bool changed;  /* it has put, got or written, so the chores are its business */
 	bool closed;
+	bool is_quiet;        /* the library opened it by name for itself */
+	bool takes_copies;    /* for another queue's STREAMQ */
+	struct qd_hold *hold; /* on the temporary queue that it made */
 
 	/* Good while the store's generation stays at this one. */
 	uint64_t generation;
-	struct qd_queue_definition definition;
+	struct qd_path path;
+	struct qd_queue_definition definition; /* of the local queue, as the path changes it */
+	struct qd_stream *stream;              /* made on first use */
 	struct qd_qmgr_definition qmgr;
 
 	struct qd_queue_work work;
 	struct qd_writer writer;
+	struct qd_reply_alias reply_alias;
 	struct qd_reader reader;
 	struct qd_poison poison;
 };
@@ -47,6 +54,10 @@ struct qd_queue {
 /* Opens a defined queue for the library's own puts: with no role, and on no list. */
 int qd_queue_open_quietly(struct qd_connection *connection, const char *name,
                           struct qd_queue **queue, struct qd_error *error);
+
+/* Likewise for a queue of any queue manager, such as that of a reply-to address. */
+int qd_queue_open_addressed(struct qd_connection *connection, const char *name, const char *qmgr,
+                            struct qd_queue **queue, struct qd_error *error);
 
 /* Likewise for the queue manager's DEADQ. */
 int qd_queue_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,

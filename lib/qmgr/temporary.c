@@ -7,6 +7,7 @@
 #include "qmgr/temporary.h"
 
 #include "base/os.h"
+#include "qmgr/dynamic.h"
 #include "qmgr/subscription.h"
 
 #include <stdio.h>
@@ -99,6 +100,18 @@ bool qd_has_lapsed(struct qd_catalog *catalog, const struct qd_entry *entry)
 	return qd_entry_number(entry, QD_ENTRY_WHILE_HELD) && !qd_is_held(catalog, entry);
 }
 
+void qd_delete_lapsed(struct qd_catalog *catalog, enum qd_object_type type, const char *name)
+{
+	const struct qd_object_change request = {
+		.type = type,
+		.name = name,
+		.flags = QD_CHANGE_PURGE | QD_CHANGE_IF_LAPSED,
+	};
+	struct qd_error ignored;
+
+	(void)qd_catalog_change(catalog, QD_CATALOG_DELETE, &request, &ignored);
+}
+
 static void sweep_type(struct qd_catalog *catalog, enum qd_object_type type)
 {
 	struct qd_buffer found = { 0 };
@@ -107,14 +120,9 @@ static void sweep_type(struct qd_catalog *catalog, enum qd_object_type type)
 	(void)qd_catalog_temporary(catalog, type, &found, &ignored);
 	for (size_t i = 0; i < QD_ITEM_COUNT(&found, struct qd_entry); i++) {
 		const struct qd_entry *entry = &QD_ITEMS(&found, struct qd_entry)[i];
-		const struct qd_object_change request = {
-			.type = type,
-			.name = entry->name,
-			.flags = QD_CHANGE_PURGE | QD_CHANGE_IF_LAPSED,
-		};
 
 		if (qd_has_lapsed(catalog, entry))
-			(void)qd_catalog_change(catalog, QD_CATALOG_DELETE, &request, &ignored);
+			qd_delete_lapsed(catalog, type, entry->name);
 	}
 	qd_entries_free(&found);
 }
@@ -168,7 +176,8 @@ static int drop_if_stray(void *context, const char *name, struct qd_error *error
 	struct qd_entry subscription = { 0 };
 	struct qd_entry queue;
 
-	if (strncmp(name, QD_MANAGED_PREFIX, strlen(QD_MANAGED_PREFIX)) != 0)
+	if (strncmp(name, QD_MANAGED_PREFIX, strlen(QD_MANAGED_PREFIX)) != 0 &&
+	    !qd_is_generated_name(name))
 		return 0;
 	if (qd_entry_init(&queue, QD_OBJECT_QLOCAL, name, error) == 0 &&
 	    is_undefined(catalog, &queue) &&
@@ -201,7 +210,7 @@ void qd_sweep_if_lapsed(struct qd_catalog *catalog, enum qd_object_type type, co
 	struct qd_error ignored;
 	struct qd_entry entry;
 
-	if (type != QD_OBJECT_SUB)
+	if (type != QD_OBJECT_SUB && type != QD_OBJECT_QLOCAL)
 		return;
 	if (qd_entry_init(&entry, type, name, &ignored) == 0 &&
 	    qd_catalog_lookup(catalog, &entry, &ignored) == 0 && qd_has_lapsed(catalog, &entry))

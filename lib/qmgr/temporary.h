@@ -21,13 +21,17 @@ bool qd_is_held(struct qd_catalog *catalog, const struct qd_entry *entry);
 bool qd_is_temporary(const struct qd_entry *entry);
 bool qd_has_lapsed(struct qd_catalog *catalog, const struct qd_entry *entry);
 
+/* Deletes the object if it has lapsed, and is not in use. */
+void qd_delete_lapsed(struct qd_catalog *catalog, enum qd_object_type type, const char *name);
+
 /* Deletes what has lapsed.  What cannot go yet, such as a queue in use, stays for the next. */
 void qd_sweep(struct qd_catalog *catalog);
 
-/* The same, and the logs of managed queues that death left undefined.  It lists every log. */
+/* The same, and the logs of managed and dynamic queues that death left undefined.  It lists every
+ * log. */
 void qd_sweep_thoroughly(struct qd_catalog *catalog);
 
-/* As qd_sweep, but only if the named object is a subscription that has lapsed. */
+/* As qd_sweep, but only if the named object has lapsed. */
 void qd_sweep_if_lapsed(struct qd_catalog *catalog, enum qd_object_type type, const char *name);
 
 #endif

@@ -245,6 +245,9 @@ bool qd_unit_is_empty(const struct qd_unit *unit);
 int qd_unit_reserve(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t count,
                     uint64_t max_depth, struct qd_error *error);
 
+/* Gives back room that was taken and is not going to be used. */
+void qd_unit_unreserve(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t count);
+
 /* Copies a message into reserved room.  After a failure the unit can only be backed out. */
 int qd_unit_put(struct qd_unit *unit, struct qd_store_queue *queue, const struct qd_stored *message,
                 struct qd_error *error);

@@ -215,6 +215,20 @@ int qd_unit_reserve(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t
 	return reason != 0 ? reason : try_to_reserve(unit, queue, count, max_depth, error);
 }
 
+void qd_unit_unreserve(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t count)
+{
+	struct qd_part *part = qd_part_find(unit, queue);
+	struct qd_error ignored;
+
+	if (!part || part->room_left < count || qd_queue_enter(queue, &ignored) != 0)
+		return;
+	part->room -= count;
+	part->room_left -= count;
+	qd_holding_set(&queue->index, unit->owner, QD_HOLDING_ROOM, part->room);
+	qd_queue_signal(queue, QD_AWAIT_ROOM);
+	(void)qd_queue_leave(queue, &ignored);
+}
+
 static bool should_spill(const struct qd_part *part)
 {
 	size_t spill_bytes = part->unit->store->limits.spill_bytes;

@@ -33,6 +33,8 @@ static void take_after(struct putting *putting, const struct qd_message *origina
 	descriptor->dead_letter = (struct qd_dead_letter){ 0 };
 	descriptor->redrives = 0;
 	descriptor->topic = NULL;
+	descriptor->remote_queue[0] = '\0';
+	descriptor->remote_qmgr[0] = '\0';
 	qd_work_keep_properties(descriptor, &putting->properties);
 	descriptor->properties = QD_ITEMS(&putting->properties, struct qd_property);
 	descriptor->property_count = QD_ITEM_COUNT(&putting->properties, struct qd_property);

@@ -26,6 +26,7 @@ struct qd_run {
 	const struct qd_work_options *options;
 	struct qd_work_totals *totals;
 	const char *queue_name;
+	char opened_name[QD_NAME_MAX + 1]; /* which may be an alias of it */
 
 	struct qd_worker *workers;
 	size_t busy;

@@ -11,6 +11,7 @@
 #include "work/run.h"
 
 #include "base/clock.h"
+#include "base/name.h"
 #include "base/os.h"
 #include "format/duration.h"
 
@@ -109,7 +110,7 @@ static int find_idle_worker(struct qd_run *run, struct qd_worker **found, struct
 	rc = qd_connect(qmgr, 0, &worker->attempt.connection, error);
 	if (rc != 0)
 		return rc;
-	return qd_open(worker->attempt.connection, run->queue_name, QD_OPEN_INPUT_SHARED,
+	return qd_open(worker->attempt.connection, run->opened_name, QD_OPEN_INPUT_SHARED,
 	               &worker->queue, error);
 }
 
@@ -360,6 +361,7 @@ int qd_work(struct qd_connection *connection, struct qd_queue *queue,
 			                                      .queue = run.queue_name,
 			                                      .is_cancelled = &run.is_cancelled };
 	}
+	qd_name_copy(run.opened_name, qd_queue_resolution(queue)->object);
 	run.workers[0].attempt.connection = connection;
 	run.workers[0].queue = queue;
 	rc = serve(&run, error);
