@@ -17,7 +17,7 @@ refused() {
 	qput BOOK -d direct
 	qput --create DESK -d aliased
 	assert_depth DESK 2
-	run -0 qget DESK --printf '%{body} %{priority} %{persistent}\n'
+	run -0 qget DESK --printf '{body} {priority} {persistent}\n'
 	assert_output $'aliased 7 false\ndirect 2 true'
 }
 
@@ -74,7 +74,7 @@ refused() {
 		"DEF SUB(A) TOPICSTR('fx/#') DEST(A)" "DEF SUB(B) TOPICSTR('fx/rates') DEST(B)" \
 		'DEF QA(FEED) TARGTYPE(TOPIC) TARGET(RATES) DEFPRTY(5)'
 	qput FEED -d 1.08
-	assert_equal "$(qget A --printf '%{body} %{topic} %{priority}')" '1.08 fx/rates 5'
+	assert_equal "$(qget A --printf '{body} {topic} {priority}')" '1.08 fx/rates 5'
 	assert_equal "$(qget B)" 1.08
 	refused 64 2045 qget FEED
 	define 'ALTER QA(FEED) PUT(DISABLED)'
@@ -89,7 +89,7 @@ refused() {
 	for name in BY.NAME BY.XMITQ BY.ALIAS BY.DEFAULT NEAR; do
 		qput $name -d $name
 	done
-	local format='%{body} %{remote_queue}@%{remote_qmgr};'
+	local format='{body} {remote_queue}@{remote_qmgr};'
 	assert_equal "$(qbrowse OSLO --printf "$format")" 'BY.NAME IN@OSLO;BY.ALIAS IN@OSLO;NEAR IN@OSLO;'
 	assert_equal "$(qbrowse FAST --printf "$format")" 'BY.XMITQ IN@OSLO;'
 	qget HUB -f jsonl | qput FAST -f jsonl
@@ -115,7 +115,7 @@ refused() {
 	define 'DEF QL(WORK)' 'DEF QR(BACK) RNAME(ANSWERS) RQMNAME(HOME.FAST)'
 	qput WORK -d x --reply-to BACK
 	qput WORK -d x --reply-to BACK@ELSEWHERE
-	assert_equal "$(qget WORK --printf '%{reply_to}@%{reply_to_qmgr} ')" 'ANSWERS@HOME.FAST BACK@ELSEWHERE '
+	assert_equal "$(qget WORK --printf '{reply_to}@{reply_to_qmgr} ')" 'ANSWERS@HOME.FAST BACK@ELSEWHERE '
 }
 
 @test "subscriptions and backout queues go through aliases and to other queue managers" {
@@ -123,7 +123,7 @@ refused() {
 		'DEF QL(FAILED)' 'DEF QA(BIN) TARGET(FAILED)' 'DEF QL(WORK) BOQNAME(BIN)' \
 		'DEF QA(SELF) TARGET(LOOP)' 'DEF QL(LOOP) BOQNAME(SELF)'
 	qpub t -d news
-	assert_equal "$(qget OSLO --printf '%{body} %{remote_queue}')" 'news IN'
+	assert_equal "$(qget OSLO --printf '{body} {remote_queue}')" 'news IN'
 	qput WORK -d bad
 	qput LOOP -d worse
 	run -1 qwork WORK -- sh -c 'exit 65'
@@ -147,7 +147,7 @@ refused() {
 	define 'DEF QL(PAY) STREAMQ(AUDIT) DEFPRTY(4)' 'DEF QL(AUDIT) STREAMQ(PAY)' "DEF SUB(S) TOPICSTR('t') DEST(PAY)"
 	printf 'a\nb\n' | qput PAY --correl-id order --expiry 1h
 	qpub t -d c
-	local format='%{body} %{msg_id} %{correl_id} %{priority} %{put_time}\n'
+	local format='{body} {msg_id} {correl_id} {priority} {put_time}\n'
 	assert_depth PAY 3
 	assert_equal "$(qbrowse AUDIT --printf "$format")" "$(qbrowse PAY --printf "$format")"
 	assert_equal "$(qbrowse AUDIT --where 'expires IS NOT NULL')" ''
@@ -175,7 +175,7 @@ refused() {
 	refused 75 2053 qput PAY -d b
 	assert_output --partial 'PAY must stream a copy to AUDIT'
 	run qpub t -d published
-	assert_equal "$(qget SYSTEM.DEAD.LETTER.QUEUE --printf '%{reason}')" 2053
+	assert_equal "$(qget SYSTEM.DEAD.LETTER.QUEUE --printf '{reason}')" 2053
 	background qput -w 30 PAY -d c
 	assert_equal "$(qget AUDIT -n 1)" a
 	assert_exit 0 $!
