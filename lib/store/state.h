@@ -12,7 +12,7 @@
 #include "store/store.h"
 
 /* Change the last digit with the layout of the state or of an index. */
-#define QD_STATE_MAGIC 0x7164727530303031U
+#define QD_STATE_MAGIC 0x7164727530303032U
 
 #define QD_SLOT_BITS 12
 #define QD_SLOT_COUNT (1U << QD_SLOT_BITS)
@@ -82,6 +82,7 @@ struct qd_state {
 	_Atomic uint64_t durable;
 	_Atomic uint32_t awaited_arrivals;
 	_Atomic uint32_t gathering;
+	uint64_t doubted; /* a record that starts before this may have met a sync that failed */
 	int64_t sync_ns;
 	uint32_t synced_arrivals;
 

@@ -48,7 +48,10 @@ static int sync_once(struct qd_store *store, struct qd_error *error)
 
 	/* A committer may have filled in the next end but not yet switched to it. */
 	tail = QD_MAX(tail, atomic_load(&state->durable));
-	if (reason == 0 && atomic_load(&state->sync.dirty))
+	/* Or it may have written the record at the tail, and be about to move the end past it. */
+	if (atomic_load(&state->sync.dirty))
+		state->doubted = tail + 1;
+	if (reason == 0 && atomic_load(&state->durable) < state->doubted)
 		reason = rewrite(store, tail, error);
 	if (reason == 0 && qd_os_sync(store->journal) < 0)
 		reason = qd_fail_system(error, "cannot sync the journal of %s", store->name);

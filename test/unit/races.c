@@ -1,0 +1,161 @@
+/*
+ * Interleavings that are too narrow for chance to find.  The test stands in for a few functions of
+ * the C library, and acts inside them.
+ */
+#include "store/append.h"
+#include "store/lock.h"
+#include "store/queue.h"
+
+#include "client.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <time.h>
+
+#define STORE "store"
+#define JOURNAL STORE "/" QD_JOURNAL_FILE
+
+/* ---- Stand-ins ---- */
+
+static struct {
+	void (*after_journal_write)(uint64_t offset, size_t length);
+	int (*instead_of_sync)(void);
+	void (*before_mode_change)(void);
+	bool is_disk_full;
+	time_t seconds_away; /* passes in each reading of the clock */
+} hooks;
+
+static bool is_journal(int file)
+{
+	struct stat journal;
+	struct stat status;
+
+	return stat(JOURNAL, &journal) == 0 && fstat(file, &status) == 0 &&
+	       status.st_ino == journal.st_ino;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+ssize_t pwrite(int file, const void *data, size_t length, off_t offset)
+{
+	const struct iovec piece = { (void *)data, length };
+	ssize_t count = pwritev(file, &piece, 1, offset);
+
+	if (hooks.after_journal_write && is_journal(file))
+		hooks.after_journal_write((uint64_t)offset, length);
+	return count;
+}
+
+int fdatasync(int file)
+{
+	return hooks.instead_of_sync ? hooks.instead_of_sync() : fsync(file);
+}
+
+int fchmod(int file, mode_t mode)
+{
+	if (hooks.before_mode_change)
+		hooks.before_mode_change();
+	return (int)syscall(SYS_fchmod, file, mode);
+}
+
+int posix_fallocate(int file, off_t offset, off_t length)
+{
+	if (hooks.is_disk_full)
+		return ENOSPC;
+	return fallocate(file, 0, offset, length) == 0 ? 0 : errno;
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+	static time_t seconds_passed;
+	int result = (int)syscall(SYS_clock_gettime, clock, now);
+
+	seconds_passed += hooks.seconds_away;
+	now->tv_sec += seconds_passed;
+	return result;
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+/* ---- One connection to the store ---- */
+
+struct user {
+	struct qd_store *store;
+	struct qd_store_queue *queue;
+	struct qd_unit *unit;
+};
+
+static struct user arrive(void)
+{
+	struct user user;
+
+	(void)qd_store_create(STORE, &(struct qd_store_layout){ .name = "BANK" }, &error);
+	CHECK_OK(qd_store_open(STORE, &user.store, &error));
+	CHECK_OK(qd_store_queue_open(user.store, "ORDERS", true, &user.queue, &error));
+	CHECK_OK(qd_unit_new(user.store, &user.unit, &error));
+	return user;
+}
+
+static void add(const struct user *user, const struct qd_stored *message)
+{
+	CHECK_OK(qd_unit_reserve(user->unit, user->queue, 1, UINT32_MAX, &error));
+	CHECK_OK(qd_unit_put(user->unit, user->queue, message, &error));
+}
+
+static void put_one(const struct user *user, bool persistent)
+{
+	add(user, &(struct qd_stored){ .envelope.persistent = persistent });
+	CHECK_OK(qd_unit_commit(user->unit, &error));
+}
+
+static uint64_t depth_of(const struct user *user)
+{
+	struct qd_store_status status;
+
+	CHECK_OK(qd_store_status(user->queue, &status, &error));
+	return status.depth;
+}
+
+/* ---- A failed sync ---- */
+
+static struct user bystander;
+static uint64_t record_offset;
+static bool was_written_again;
+
+static int fail_once(void)
+{
+	hooks.instead_of_sync = NULL;
+	errno = EIO;
+	return -1;
+}
+
+static void note_rewrite(uint64_t offset, size_t length)
+{
+	was_written_again |= offset <= record_offset && record_offset < offset + length;
+}
+
+static void let_a_sync_fail(uint64_t offset, size_t length)
+{
+	(void)length;
+	record_offset = offset;
+	hooks.after_journal_write = NULL;
+	hooks.instead_of_sync = fail_once;
+	CHECK_OK(qd_store_checkpoint(bystander.store, &error));
+	CHECK(!hooks.instead_of_sync);
+	hooks.after_journal_write = note_rewrite;
+}
+
+/* The kernel marks its pages clean too, although the journal's end has yet to move past it. */
+TEST(a_record_that_is_half_appended_when_a_sync_fails_is_written_again)
+{
+	struct user committer = arrive();
+
+	bystander = arrive();
+	put_one(&committer, true);
+	put_one(&bystander, false);
+	hooks.after_journal_write = let_a_sync_fail;
+	put_one(&committer, true);
+	CHECK(was_written_again);
+	qd_store_close(committer.store);
+	qd_store_close(bystander.store);
+}
