@@ -185,8 +185,13 @@ static int remove_files(struct qd_store_queue *queue, struct qd_error *error)
 {
 	struct qd_store *store = queue->store;
 	const char *name = queue->log.queue;
-	int reason = qd_store_checkpoint(store, error);
+	int reason = qd_commit_lock(store, error);
 
+	if (reason != 0)
+		return reason;
+	/* That has taken back a dead dropper's last step, while the name still meant its index. */
+	qd_commit_unlock(store);
+	reason = qd_store_checkpoint(store, error);
 	if (reason == 0)
 		reason = qd_history_remove(store, name, error);
 	if (reason != 0)

@@ -159,3 +159,35 @@ TEST(a_record_that_is_half_appended_when_a_sync_fails_is_written_again)
 	qd_store_close(committer.store);
 	qd_store_close(bystander.store);
 }
+
+/* ---- Death ---- */
+
+static int die_inside_a_step(void)
+{
+	struct qd_index index;
+
+	CHECK_OK(qd_commit_lock(bystander.store, &error));
+	CHECK_OK(qd_index_open(bystander.store, "ORDERS", QD_INDEX_SUFFIX, &index, &error));
+	CHECK(qd_index_is(&index, QD_INDEX_DROPPED));
+	qd_index_begin(&index);
+	return raise(SIGKILL);
+}
+
+TEST(a_dead_droppers_step_is_not_taken_back_in_the_next_queue_of_that_name)
+{
+	struct user user = arrive();
+	int status;
+
+	put_one(&user, true);
+	qd_store_queue_close(user.queue);
+	if (fork() == 0) {
+		bystander = arrive();
+		CHECK_OK(qd_unit_drop(bystander.unit, bystander.queue, QD_DROP_PURGE, &error));
+		hooks.instead_of_sync = die_inside_a_step;
+		FAIL("survived with %d", qd_unit_commit(bystander.unit, &error));
+	}
+	CHECK(wait(&status) > 0 && WIFSIGNALED(status));
+	CHECK_OK(qd_store_queue_open(user.store, "ORDERS", true, &user.queue, &error));
+	CHECK_INT(depth_of(&user), 0);
+	qd_store_close(user.store);
+}
