@@ -31,6 +31,9 @@
 /* A death wakes nobody, so a waiter looks for one this often. */
 #define DEATH_CHECK_MS 10
 
+/* If a look takes longer the waiter was stopped itself, and most likely with the holder. */
+#define LOOK_MAX_NS (250 * QD_NS_PER_MS)
+
 static bool try_slot(struct qd_store *store, uint32_t number)
 {
 	struct qd_slot *slot = &store->state->slots[number];
@@ -131,22 +134,25 @@ bool qd_mutex_try(struct qd_store *store, struct qd_mutex *mutex)
 	return word == 0 ? take_if_free(store, mutex) : take_if_dead(store, mutex, word);
 }
 
-int qd_mutex_contend(struct qd_store *store, struct qd_mutex *mutex, int64_t *deadline, bool *taken,
-                     struct qd_error *error)
+int qd_mutex_contend(struct qd_store *store, struct qd_mutex *mutex, int64_t *waited_ns,
+                     bool *taken, struct qd_error *error)
 {
 	uint32_t word = atomic_load(&mutex->word);
+	int64_t began_ns;
+	int64_t took_ns;
 
 	*taken = word == 0 && take_if_free(store, mutex);
 	if (word == 0 ||
 	    !atomic_compare_exchange_strong(&mutex->word, &word, word | MUTEX_SLEEPERS))
 		return 0;
 	word |= MUTEX_SLEEPERS;
+	began_ns = qd_os_monotonic_ns();
 	if (qd_os_wait(&mutex->word, word, DEATH_CHECK_MS * QD_NS_PER_MS) == 0)
 		return 0;
 	*taken = take_if_dead(store, mutex, word);
-	if (*deadline == 0)
-		*deadline = qd_deadline_after(store->patience_ms);
-	if (*taken || qd_deadline_left_ms(*deadline) != 0)
+	took_ns = qd_os_monotonic_ns() - began_ns;
+	*waited_ns += QD_MIN(took_ns, LOOK_MAX_NS);
+	if (*taken || *waited_ns < store->patience_ms * QD_NS_PER_MS)
 		return 0;
 	return qd_fail(error, QD_RC_Q_MGR_NOT_AVAILABLE,
 	               "process %" PRIu32 " has held a lock on %s for %" PRId64
@@ -158,11 +164,11 @@ int qd_mutex_contend(struct qd_store *store, struct qd_mutex *mutex, int64_t *de
 int qd_mutex_lock(struct qd_store *store, struct qd_mutex *mutex, struct qd_error *error)
 {
 	bool taken = take_if_free(store, mutex);
-	int64_t deadline = 0;
+	int64_t waited_ns = 0;
 	int reason = 0;
 
 	while (reason == 0 && !taken)
-		reason = qd_mutex_contend(store, mutex, &deadline, &taken, error);
+		reason = qd_mutex_contend(store, mutex, &waited_ns, &taken, error);
 	return reason;
 }
 

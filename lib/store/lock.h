@@ -30,9 +30,9 @@ int qd_mutex_lock(struct qd_store *store, struct qd_mutex *mutex, struct qd_erro
 bool qd_mutex_try(struct qd_store *store, struct qd_mutex *mutex);
 void qd_mutex_unlock(struct qd_mutex *mutex);
 
-/* One round of qd_mutex_lock, which ends at any unlock.  Start *deadline at 0. */
-int qd_mutex_contend(struct qd_store *store, struct qd_mutex *mutex, int64_t *deadline, bool *taken,
-                     struct qd_error *error);
+/* One round of qd_mutex_lock, which ends at any unlock.  Start *waited_ns at 0. */
+int qd_mutex_contend(struct qd_store *store, struct qd_mutex *mutex, int64_t *waited_ns,
+                     bool *taken, struct qd_error *error);
 
 /* ---- The keeper of a queue may create, replace and remove its files. ---- */
 

@@ -105,12 +105,12 @@ void qd_sync_announce(struct qd_store *store)
 int qd_sync_await(struct qd_store *store, uint64_t position, struct qd_error *error)
 {
 	struct qd_state *state = store->state;
-	int64_t deadline = 0;
+	int64_t waited_ns = 0;
 	bool taken = false;
 	int reason = 0;
 
 	while (reason == 0 && !taken && atomic_load(&state->durable) < position)
-		reason = qd_mutex_contend(store, &state->sync, &deadline, &taken, error);
+		reason = qd_mutex_contend(store, &state->sync, &waited_ns, &taken, error);
 	if (!taken)
 		return reason;
 	if (atomic_load(&state->durable) < position) {

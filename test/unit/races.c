@@ -191,3 +191,23 @@ TEST(a_dead_droppers_step_is_not_taken_back_in_the_next_queue_of_that_name)
 	CHECK_INT(depth_of(&user), 0);
 	qd_store_close(user.store);
 }
+
+/* ---- A pause ---- */
+
+TEST(the_time_for_which_a_waiter_was_stopped_is_not_held_against_the_holder)
+{
+	struct user holder = arrive();
+	struct user waiter = arrive();
+	struct qd_mutex *mutex = &waiter.store->state->commit;
+	int64_t waited_ns = 0;
+	bool taken;
+
+	CHECK_OK(qd_commit_lock(holder.store, &error));
+	CHECK_OK(qd_mutex_contend(waiter.store, mutex, &waited_ns, &taken, &error));
+	hooks.seconds_away = 3600;
+	CHECK_OK(qd_mutex_contend(waiter.store, mutex, &waited_ns, &taken, &error));
+	CHECK(!taken);
+	qd_commit_unlock(holder.store);
+	qd_store_close(holder.store);
+	qd_store_close(waiter.store);
+}
