@@ -18,8 +18,9 @@
 	(QD_ENTRY_OVERHEAD_BYTES + 2 * QD_FRAME_HEADER_BYTES + QD_COMMIT_HEADER_BYTES +            \
 	 QD_OPERATION_MAX_BYTES)
 
-/* About what a run takes in an index, with its entries. */
-#define INDEX_BYTES_PER_RUN 192
+/* The most that they take in an index, where pages of entries may be only half full. */
+#define INDEX_BYTES_PER_KEY 36
+#define INDEX_BYTES_PER_RUN (144 + INDEX_BYTES_PER_KEY)
 
 static bool has_work(const struct qd_part *part)
 {
@@ -92,7 +93,9 @@ static int check_drop(const struct qd_part *part, struct qd_error *error)
 static int check_part(struct qd_part *part, struct qd_error *error)
 {
 	struct qd_index *index = &part->queue->index;
-	uint64_t pages = part->encoder.run_count * INDEX_BYTES_PER_RUN / QD_PAGE_BYTES;
+	uint64_t pages = (part->encoder.run_count * INDEX_BYTES_PER_RUN +
+	                  part->encoder.key_count * INDEX_BYTES_PER_KEY) /
+	                 QD_PAGE_BYTES;
 	int reason = 0;
 
 	if (part->claims.length > 0 && part->lineage != qd_totals_of(index)->lineage)

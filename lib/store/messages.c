@@ -47,6 +47,9 @@ static void end_run(struct qd_encoder *encoder)
 	qd_operation_add(&encoder->frame_operations, &operation);
 	encoder->run_messages = 0;
 	encoder->run_count++;
+	encoder->key_count += encoder->run.expires_ms != 0;
+	for (size_t i = 0; i < QD_HASH_COUNT; i++)
+		encoder->key_count += encoder->run.hashes[i] != 0;
 }
 
 static void end_frame(struct qd_encoder *encoder)

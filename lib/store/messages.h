@@ -13,6 +13,7 @@ struct qd_encoder {
 	struct qd_buffer frames;
 	struct qd_buffer operations;
 	uint64_t run_count; /* ever */
+	uint64_t key_count; /* of those runs, an expiry being one */
 
 	/* The frame that is open, if it has any messages, and its last run. */
 	size_t frame_start;

@@ -211,3 +211,36 @@ TEST(the_time_for_which_a_waiter_was_stopped_is_not_held_against_the_holder)
 	qd_store_close(holder.store);
 	qd_store_close(waiter.store);
 }
+
+/* ---- A full disk ---- */
+
+static void fill_the_disk(uint64_t offset, size_t length)
+{
+	(void)offset;
+	(void)length;
+	hooks.is_disk_full = true;
+}
+
+TEST(the_index_has_room_for_a_unit_before_it_commits)
+{
+	const uint32_t count = 1500;
+	struct user user = arrive();
+
+	for (uint32_t i = 0; i < count; i++) {
+		uint8_t key[sizeof(i)];
+		struct qd_stored message = {
+			.envelope = { .expires_ms = INT64_MAX / QD_NS_PER_MS, .persistent = true },
+			.id.bytes = { 1 },
+			.fields[QD_FIELD_CORREL_ID] = { key, sizeof(key) },
+			.fields[QD_FIELD_GROUP_ID] = { key, sizeof(key) },
+		};
+
+		qd_put_le32(key, i);
+		memcpy(message.id.bytes + 1, key, sizeof(key));
+		add(&user, &message);
+	}
+	hooks.after_journal_write = fill_the_disk;
+	CHECK_OK(qd_unit_commit(user.unit, &error));
+	CHECK_INT(depth_of(&user), count);
+	qd_store_close(user.store);
+}
