@@ -5,7 +5,7 @@
  * struct qd_error.  The library neither prints nor exits.
  *
  * A connection, and all that was opened through it, belongs to one thread at a time.  Give each
- * thread its own.  A child of fork(2) must exec or exit without using its parent's connections.
+ * thread its own, and each child of fork(2): its parent's fail with QD_RC_HCONN_ERROR.
  *
  * A connection has one unit of work, which starts with its first put or get.  Nothing in it takes
  * effect before qd_commit, and then all of it does.  Any other end, death included, backs it out.

@@ -1,6 +1,8 @@
 /* os.c - the seam's functions, on Linux. */
 #include "base/os.h"
 
+#include "base/fork.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -252,8 +254,10 @@ void qd_os_close(int file)
 {
 	int cause = errno;
 
-	if (file >= 0)
+	if (file >= 0) {
+		qd_fork_forget(file);
 		close(file);
+	}
 	errno = cause;
 }
 
@@ -297,7 +301,7 @@ int qd_os_lock(int file, uint64_t byte, enum qd_os_lock_kind kind)
 		[QD_OS_EXCLUSIVE] = F_WRLCK,
 	};
 	struct flock lock = one_byte(byte, types[kind]);
-	int result = fcntl(file, F_OFD_SETLK, &lock);
+	int result = qd_fork_withhold(file) < 0 ? -1 : fcntl(file, F_OFD_SETLK, &lock);
 
 	if (result < 0 && errno == EACCES)
 		errno = EAGAIN;
@@ -313,7 +317,7 @@ bool qd_os_is_locked(int file, uint64_t byte)
 
 int qd_os_lock_directory(int directory)
 {
-	return flock(directory, LOCK_EX | LOCK_NB);
+	return qd_fork_withhold(directory) < 0 ? -1 : flock(directory, LOCK_EX | LOCK_NB);
 }
 
 static struct timespec timespec_of(int64_t duration_ns)

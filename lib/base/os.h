@@ -83,7 +83,7 @@ void qd_os_unmap(void *map, size_t length);
 /* Drops a map's pages from this process's resident set; their contents are kept. */
 void qd_os_shed(void *map, size_t length);
 
-/* ---- Locks on one byte of a file, held by the open file description ---- */
+/* ---- Locks on one byte of a file, held by the open file description and by no child ---- */
 
 enum qd_os_lock_kind {
 	QD_OS_UNLOCKED,

@@ -4,10 +4,12 @@
  * K1  A connection is alive exactly while it holds the kernel's lock on its slot's byte.
  * K2  A mutex names its holder, so it costs no system call and is never left stale.
  * K3  Every wait for a mutex is bounded, and its failure names the holder.
+ * K4  A child of fork(2) has none of its parent's locks, and so may not act in its name.
  */
 #include "store/lock.h"
 
 #include "base/clock.h"
+#include "base/fork.h"
 #include "store/checksum.h"
 
 #include <limits.h>
@@ -33,6 +35,11 @@
 
 /* If a look takes longer the waiter was stopped itself, and most likely with the holder. */
 #define LOOK_MAX_NS (250 * QD_NS_PER_MS)
+
+static bool is_inherited(const struct qd_store *store)
+{
+	return store->fork_depth != qd_fork_depth();
+}
 
 static bool try_slot(struct qd_store *store, uint32_t number)
 {
@@ -67,7 +74,7 @@ int qd_slot_take(struct qd_store *store, struct qd_error *error)
 
 void qd_slot_give_up(struct qd_store *store)
 {
-	if (store->slot_generation == 0)
+	if (store->slot_generation == 0 || is_inherited(store))
 		return;
 	atomic_store(&store->state->slots[store->slot].process, 0);
 	(void)qd_os_lock(store->identity, FIRST_SLOT_BYTE + store->slot, QD_OS_UNLOCKED);
@@ -131,6 +138,8 @@ bool qd_mutex_try(struct qd_store *store, struct qd_mutex *mutex)
 {
 	uint32_t word = atomic_load(&mutex->word);
 
+	if (is_inherited(store))
+		return false;
 	return word == 0 ? take_if_free(store, mutex) : take_if_dead(store, mutex, word);
 }
 
@@ -163,10 +172,14 @@ int qd_mutex_contend(struct qd_store *store, struct qd_mutex *mutex, int64_t *wa
 
 int qd_mutex_lock(struct qd_store *store, struct qd_mutex *mutex, struct qd_error *error)
 {
-	bool taken = take_if_free(store, mutex);
 	int64_t waited_ns = 0;
+	bool taken = false;
 	int reason = 0;
 
+	if (is_inherited(store))
+		return qd_fail(error, QD_RC_HCONN_ERROR,
+		               "this connection to %s is the parent process's; connect again",
+		               store->name);
 	while (reason == 0 && !taken)
 		reason = qd_mutex_contend(store, mutex, &waited_ns, &taken, error);
 	return reason;

@@ -45,6 +45,7 @@ struct qd_store {
 	uint64_t id;
 	struct qd_limits limits;
 	int64_t patience_ms;
+	uint32_t fork_depth; /* of the process that it belongs to */
 
 	int directory;
 	int identity;

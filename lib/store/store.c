@@ -5,6 +5,7 @@
  * another's feet, and nobody joins a recovery that is half done.
  */
 #include "base/clock.h"
+#include "base/fork.h"
 #include "store/append.h"
 #include "store/files.h"
 #include "store/identity.h"
@@ -139,6 +140,7 @@ struct qd_store *qd_store_new(void)
 	store->queues = -1;
 	store->run = -1;
 	store->patience_ms = qd_patience_ms();
+	store->fork_depth = qd_fork_depth();
 	return store;
 }
 

@@ -244,3 +244,56 @@ TEST(the_index_has_room_for_a_unit_before_it_commits)
 	CHECK_INT(depth_of(&user), count);
 	qd_store_close(user.store);
 }
+
+/* ---- Forks ---- */
+
+static int hang_up[2];
+
+static void take_and_fork(struct qd_connection *connection)
+{
+	char byte;
+
+	CHECK_OK(qd_lock(connection, "nightly", 0, &error));
+	(void)got(opened(connection, "ORDERS"));
+	if (fork() == 0) {
+		close(hang_up[1]);
+		_exit((int)read(hang_up[0], &byte, 1));
+	}
+}
+
+TEST(a_child_that_lives_on_does_not_keep_its_dead_parents_locks)
+{
+	struct qd_connection *connection = connected();
+	struct qd_queue *queue = opened(connection, "ORDERS");
+
+	put_now(queue, "a");
+	CHECK(pipe(hang_up) == 0);
+	die_after(take_and_fork);
+	CHECK_OK(qd_lock(connection, "nightly", LONG_WAIT_MS, &error));
+	CHECK_INT(status_of(queue).ready, 1);
+	qd_disconnect(connection);
+}
+
+TEST(a_child_can_neither_use_nor_end_its_parents_connection)
+{
+	struct qd_connection *parent = connected();
+	struct qd_connection *other = connected();
+	struct qd_queue *queue = opened(parent, "ORDERS");
+	int status;
+
+	put_now(queue, "a");
+	(void)got(queue);
+	CHECK_OK(qd_lock(parent, "nightly", 0, &error));
+	if (fork() == 0) {
+		CHECK_REASON(qd_commit(parent, &error), QD_RC_HCONN_ERROR);
+		qd_unlock(parent, "nightly");
+		qd_disconnect(parent);
+		_exit(EXIT_SUCCESS);
+	}
+	CHECK(wait(&status) > 0 && status == 0);
+	CHECK_INT(status_of(opened(other, "ORDERS")).uncommitted_gets, 1);
+	CHECK_REASON(qd_lock(other, "nightly", 0, &error), QD_RC_OBJECT_IN_USE);
+	commit(parent);
+	qd_disconnect(parent);
+	qd_disconnect(other);
+}
