@@ -68,16 +68,32 @@ static int take_after_directory(int directory, int file, mode_t mode_bits)
 	return fchmod(file, parent.st_mode & mode_bits);
 }
 
-int qd_os_create(int directory, const char *name)
+static int create_after_directory(int directory, const char *name, int flags)
 {
 	int file = above_standard_streams(
-		openat(directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+		openat(directory, name, flags | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
 
 	if (file >= 0 && take_after_directory(directory, file, FILE_MODE_BITS) < 0) {
 		qd_os_close(file);
 		return -1;
 	}
 	return file;
+}
+
+/* The name comes last where that can be done, or another user could find the file and be refused.
+ */
+int qd_os_create(int directory, const char *name)
+{
+	int nameless = create_after_directory(directory, ".", O_TMPFILE);
+	char path[sizeof("/proc/self/fd/-2147483648")];
+	bool is_named;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", nameless);
+	is_named = nameless >= 0 && linkat(AT_FDCWD, path, directory, name, AT_SYMLINK_FOLLOW) == 0;
+	qd_os_close(nameless);
+	if (is_named)
+		return qd_os_open(directory, name, O_RDWR | O_NOFOLLOW);
+	return create_after_directory(directory, name, O_CREAT | O_EXCL);
 }
 
 int qd_os_make_directory(int directory, const char *name, bool inherit)

@@ -297,3 +297,21 @@ TEST(a_child_can_neither_use_nor_end_its_parents_connection)
 	qd_disconnect(parent);
 	qd_disconnect(other);
 }
+
+/* ---- Two users ---- */
+
+static void check_it_has_no_name(void)
+{
+	CHECK(access("file", F_OK) < 0);
+}
+
+TEST(a_new_file_has_its_mode_before_another_user_can_find_it)
+{
+	int here = open(".", O_RDONLY | O_DIRECTORY);
+
+	if (openat(here, ".", O_TMPFILE | O_RDWR, S_IRUSR | S_IWUSR) < 0)
+		check_skip("this file system has no files without a name");
+	hooks.before_mode_change = check_it_has_no_name;
+	CHECK(qd_os_create(here, "file") >= 0);
+	CHECK(access("file", F_OK) == 0);
+}
