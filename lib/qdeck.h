@@ -495,7 +495,7 @@ typedef void qd_repair_listener(void *context, enum qd_repair_kind kind, const c
 
 /*
  * Makes a damaged queue manager sound, and tells listen each line of the report.  Fails with
- * QD_RC_Q_MGR_NOT_AVAILABLE while it has any connection.  It is safe to kill and to repeat.
+ * QD_RC_OBJECT_IN_USE while it has any connection.  It is safe to kill and to repeat.
  */
 int qd_repair(const char *qmgr, qd_repair_listener *listen, void *context, struct qd_error *error);
 

@@ -79,7 +79,7 @@ static int exclude_others(struct qd_store *store, const char *path, struct qd_er
 			return qd_fail_system(error, "cannot lock %s", path);
 		if (qd_deadline_left_ms(deadline) == 0)
 			return qd_fail(
-				error, QD_RC_Q_MGR_NOT_AVAILABLE,
+				error, QD_RC_OBJECT_IN_USE,
 				"other processes are using %s; stop them, and repair it then",
 				path);
 		qd_os_sleep(RETRY_NS);

@@ -249,6 +249,7 @@ static int write_successor(struct salvage *salvage, const char *damage, struct q
 	struct qd_sifting sifting = { salvage->repair, &salvage->log.survey,
 		                      .successor = &successor };
 	int reason = choose_successor(salvage, &successor, &sifting.next_seq, error);
+	struct qd_totals *totals;
 
 	/* Its units of work are taken apart, and their ids must never be used again. */
 	if (strcmp(salvage->name, QD_PREPARED_QUEUE) == 0) {
@@ -263,6 +264,9 @@ static int write_successor(struct salvage *salvage, const char *damage, struct q
 		reason = qd_survey_take(sifting.survey, error);
 	if (reason != 0)
 		return reason;
+	totals = qd_totals_of(&sifting.survey->queue.index);
+	totals->last_put_ms = QD_MAX(totals->last_put_ms, salvage->log.header.last_put_ms);
+	totals->last_get_ms = QD_MAX(totals->last_get_ms, salvage->log.header.last_get_ms);
 	say_losses(salvage, &salvage->log, "log");
 	reason = qd_sift(&sifting, error);
 	qd_repair_say(salvage->repair, QD_REPAIR_DONE,

@@ -27,14 +27,14 @@ static const char *const doubts[QD_DOUBT_COUNT] = {
 	[QD_DOUBT_CONSUMED] = "may have been consumed",
 	[QD_DOUBT_PREPARED_PUT] = "put by a prepared unit of work, whose outcome is unknown",
 	[QD_DOUBT_PREPARED_GET] = "taken by a prepared unit of work, whose outcome is unknown",
-	[QD_DOUBT_CORRECTED] = "read by correcting one byte, so almost certainly right",
+	[QD_DOUBT_CORRECTED] = "read by correcting one byte, which could be the wrong one",
 };
 
 /* Neighbours that share a fate make one line of the report. */
 struct stretch {
 	enum place place;
 	enum qd_doubt doubt;
-	uint64_t frame; /* of those that are lost */
+	uint64_t frame; /* of the first */
 	uint64_t first;
 	uint64_t last;
 	uint64_t count;
@@ -120,7 +120,7 @@ static void end_stretch(struct sieve *sieve)
 		         "%" PRIu64 " messages (seq %" PRIu64 " to %" PRIu64 ")", stretch->count,
 		         stretch->first, stretch->last);
 	if (stretch->place == PLACE_NONE)
-		qd_repair_say(repair, QD_REPAIR_LOSS, "%s: %s, in the frame at offset %" PRIu64,
+		qd_repair_say(repair, QD_REPAIR_LOSS, "%s: %s, from offset %" PRIu64,
 		              name, which, stretch->frame);
 	else if (stretch->place == PLACE_APART)
 		qd_repair_say(repair, QD_REPAIR_DOUBT, "%s: %s, now on %s: %s", name, which,
@@ -135,12 +135,11 @@ static void note_fate(struct sieve *sieve, const struct qd_run *run, enum place 
                       enum qd_doubt doubt)
 {
 	struct stretch *stretch = &sieve->stretch;
-	uint64_t frame = place == PLACE_NONE ? run->frame : 0;
 
 	if (stretch->count == 0 || stretch->place != place || stretch->doubt != doubt ||
-	    stretch->frame != frame) {
+	    (place == PLACE_NONE && stretch->last + 1 != run->first)) {
 		end_stretch(sieve);
-		*stretch = (struct stretch){ place, doubt, frame, .first = run->first };
+		*stretch = (struct stretch){ place, doubt, run->frame, .first = run->first };
 	}
 	stretch->last = run->last;
 	stretch->count += qd_run_count(run);
