@@ -6,6 +6,7 @@
 #   make test       every test, plain and under the sanitizers; see test/README.md
 #   make samples    run the outside files in the folder SAMPLES=...
 #   make bench      speed beside floors and peers; see test/bench/README.md
+#   make fuzz       each parser under libFuzzer; FUZZ_SECONDS=... and FUZZERS=... choose
 #   make lint       format, warnings, static analysis and structure; FILES=... chooses
 #   make format     lay out the C sources; FILES=... chooses
 #   make install    into $(DESTDIR)$(PREFIX); make uninstall reverses it
