@@ -88,8 +88,10 @@ bool qd_frame_is_sound(const struct qd_log *log, struct qd_bytes bytes, uint64_t
 int qd_log_reader_view(struct qd_log_reader *reader, uint64_t offset, size_t length,
                        const uint8_t **bytes, struct qd_error *error)
 {
-	if (offset > reader->end || length > reader->end - offset)
-		return qd_log_damaged(reader->log, offset, error);
+	if (offset > reader->end || length > reader->end - offset) {
+		(void)qd_log_damaged(reader->log, offset, error);
+		return QD_RC_OBJECT_DAMAGED;
+	}
 	if (offset < reader->window_offset ||
 	    offset + length > reader->window_offset + reader->window.length) {
 		size_t wanted =

@@ -120,8 +120,8 @@ static void end_stretch(struct sieve *sieve)
 		         "%" PRIu64 " messages (seq %" PRIu64 " to %" PRIu64 ")", stretch->count,
 		         stretch->first, stretch->last);
 	if (stretch->place == PLACE_NONE)
-		qd_repair_say(repair, QD_REPAIR_LOSS, "%s: %s, from offset %" PRIu64,
-		              name, which, stretch->frame);
+		qd_repair_say(repair, QD_REPAIR_LOSS, "%s: %s, from offset %" PRIu64, name, which,
+		              stretch->frame);
 	else if (stretch->place == PLACE_APART)
 		qd_repair_say(repair, QD_REPAIR_DOUBT, "%s: %s, now on %s: %s", name, which,
 		              sieve->outputs[PLACE_APART].copy.log.queue, doubts[stretch->doubt]);

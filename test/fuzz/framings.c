@@ -6,7 +6,8 @@
 
 static bool split(struct qd_framing framing, struct stream stream, struct qd_buffer *out)
 {
-	struct qd_splitter splitter = { framing, .source = { read_stream, &stream } };
+	struct qd_splitter splitter = { framing,
+		                        .source = { .read = read_stream, .context = &stream } };
 	bool is_good = ACCEPTS(qd_splitter_open(&splitter, &error));
 	struct qd_bytes records[3];
 
