@@ -1,6 +1,7 @@
 /* qwork.c - run a command for each message, and commit when it succeeds. */
 #include "base/os.h"
 #include "cli/reading.h"
+#include "format/selector.h"
 #include "work/command.h"
 
 #include <inttypes.h>
@@ -210,5 +211,6 @@ int main(int argc, char *argv[])
 		qd_cli_note("%" PRIu64 " done, %" PRIu64 " set aside, %" PRIu64 " left for a retry",
 		            totals.done, totals.set_aside,
 		            totals.failed + totals.postponed + totals.stuck);
+	qd_selector_free(request.selection.selector);
 	return qd_cli_finish(status);
 }

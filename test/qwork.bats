@@ -328,7 +328,7 @@ has_lines() {
 	qwork JOBS --rate 0.01 --max-time 300ms --follow -- true
 	assert_depth JOBS 2
 	qput --create SLOW -d x
-	qwork SLOW --rate 0.0001 -- true
+	timeout 30 qwork SLOW --rate 0.0001 -- true
 	run -0 qwork -n 1 JOBS --single-run a -- qwork JOBS --single-run a -- false
 	assert_output ''
 	run -75 qwork JOBS --exclusive -- qget JOBS
