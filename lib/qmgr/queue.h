@@ -33,6 +33,7 @@ struct qd_queue {
 	bool is_table; /* it holds records */
 	bool changed;  /* it has put, got or written, so the chores are its business */
 	bool closed;
+	int64_t rotation_rest_deadline;
 	bool is_quiet;        /* the library opened it by name for itself */
 	bool takes_copies;    /* for another queue's STREAMQ */
 	struct qd_hold *hold; /* on the temporary queue that it made */

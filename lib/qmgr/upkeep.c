@@ -3,14 +3,17 @@
  *
  * K1  A chore has a unit of its own, so it neither commits nor fails the user's work.
  * K2  No chore rotates a log while the user's unit is open: the copy would only delay its commit.
+ * K3  A rotation that keeps failing, as for lack of space, takes only a small share of the time.
  */
 #include "qmgr/upkeep.h"
 
+#include "base/os.h"
 #include "qmgr/in_doubt.h"
 #include "qmgr/queue.h"
 
 #define EXPIRED_PER_FETCH 4096
 #define EXPIRED_PER_COMMIT 65536
+#define REST_PER_FAILED_ROTATION 15 /* times as long as it took */
 
 /* ---- Expiry ---- */
 
@@ -77,10 +80,26 @@ static int rotate(struct qd_queue *queue, bool force, struct qd_error *error)
 	return rc != 0 ? rc : qd_store_rotate(queue->log, &queue->definition.history, force, error);
 }
 
+/* K3.  Says whether it tried. */
+static bool rotate_unless_resting(struct qd_queue *queue)
+{
+	int64_t began_ns = qd_os_monotonic_ns();
+	struct qd_error ignored;
+
+	if (began_ns < queue->rotation_rest_deadline)
+		return false;
+	if (rotate(queue, false, &ignored) != 0) {
+		int64_t now_ns = qd_os_monotonic_ns();
+
+		queue->rotation_rest_deadline =
+			now_ns + (now_ns - began_ns) * REST_PER_FAILED_ROTATION;
+	}
+	return true;
+}
+
 static bool do_chores(struct qd_queue *queue, bool may_rotate)
 {
 	const struct qd_unit *unit = queue->connection->units[QD_WORK_USER];
-	struct qd_error ignored;
 	bool has_expired;
 
 	if (!queue->log)
@@ -92,8 +111,7 @@ static bool do_chores(struct qd_queue *queue, bool may_rotate)
 		return has_expired;
 	if (unit && !qd_unit_is_empty(unit))
 		return has_expired; /* K2 */
-	(void)rotate(queue, false, &ignored);
-	return true;
+	return rotate_unless_resting(queue) || has_expired;
 }
 
 void qd_upkeep_after_use(struct qd_queue *queue)

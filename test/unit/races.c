@@ -25,6 +25,7 @@ static struct {
 	void (*before_mode_change)(void);
 	bool is_disk_full;
 	time_t seconds_away; /* passes in each reading of the clock */
+	time_t seconds_passed;
 } hooks;
 
 static bool is_journal(int file)
@@ -68,11 +69,10 @@ int posix_fallocate(int file, off_t offset, off_t length)
 
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
-	static time_t seconds_passed;
 	int result = (int)syscall(SYS_clock_gettime, clock, now);
 
-	seconds_passed += hooks.seconds_away;
-	now->tv_sec += seconds_passed;
+	hooks.seconds_passed += hooks.seconds_away;
+	now->tv_sec += hooks.seconds_passed;
 	return result;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
@@ -243,6 +243,35 @@ TEST(the_index_has_room_for_a_unit_before_it_commits)
 	CHECK_OK(qd_unit_commit(user.unit, &error));
 	CHECK_INT(depth_of(&user), count);
 	qd_store_close(user.store);
+}
+
+static void fail_after_an_hour(void)
+{
+	hooks.before_mode_change = NULL;
+	hooks.seconds_passed += 3600;
+	hooks.instead_of_sync = fail_once;
+}
+
+TEST(a_rotation_that_has_failed_is_not_tried_again_with_every_commit)
+{
+	static char body[QD_MIB];
+	struct qd_connection *connection = connected();
+	struct qd_queue *queue = opened(connection, "ORDERS");
+	const size_t count = 20;
+
+	for (size_t i = 0; i < count; i++)
+		put_message_now(queue, (struct qd_message){ .body = { body, sizeof(body) } });
+	for (size_t i = 0; i < count; i++)
+		(void)got(queue);
+	hooks.before_mode_change = fail_after_an_hour;
+	commit(connection);
+	CHECK(!hooks.before_mode_change && !hooks.instead_of_sync);
+	put_now(queue, "a");
+	CHECK(status_of(queue).log_bytes > count * sizeof(body));
+	hooks.seconds_passed += 86400;
+	put_now(queue, "b");
+	CHECK(status_of(queue).log_bytes < sizeof(body));
+	qd_disconnect(connection);
 }
 
 /* ---- Forks ---- */
