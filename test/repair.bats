@@ -132,6 +132,17 @@ assert_sound() {
 	assert_sound
 }
 
+@test "the history outlives the log, and numbering goes on after it" {
+	qadmin -c 'ALTER QLOCAL(PARCELS) HISTORY(FOREVER)'
+	qctl compact
+	rm "$log"
+	run -1 qctl repair
+	qput PARCELS -d fourth
+	qctl compact
+	assert_equal "$(qbrowse --printf '{seq}' PARCELS)" 5
+	assert_equal "$(qreplay --allow-partial PARCELS | xargs)" 'taken first second third fourth'
+}
+
 @test "an older copy of a log, put back, is not believed" {
 	qctl check
 	cp "$log" older

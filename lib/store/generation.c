@@ -32,6 +32,8 @@ static int parse_header(struct qd_generation *generation, const uint8_t *bytes,
 	struct qd_log found = generation->log;
 	int reason = qd_log_parse_header(bytes, &found, &generation->header, error);
 
+	if (reason == 0 && generation->log.id == 0)
+		generation->log.id = found.id;
 	if (reason == 0 &&
 	    (found.id != generation->log.id || found.generation != generation->log.generation))
 		reason = qd_log_damaged(&generation->log, 0, error);

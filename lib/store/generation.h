@@ -19,7 +19,7 @@ struct qd_generation {
 
 /*
  * Opens one in the history directory of the queue that live belongs to.  QD_RC_HISTORY_GONE if it
- * is no longer there.  Close a generation even after a failure.
+ * is no longer there.  An id of 0 in live stands for any.  Close a generation even after a failure.
  */
 int qd_generation_open(int directory, const struct qd_history_file *file, const struct qd_log *live,
                        struct qd_generation *generation, struct qd_error *error);

@@ -6,7 +6,7 @@
  * RL2 Nothing is written to the damaged log but the journal's frames, where redo would put them.
  * Left to others: what the log says (survey.c), where its messages go (sift.c).
  */
-#include "store/history.h"
+#include "store/generation.h"
 #include "store/sift.h"
 
 #include <fcntl.h>
@@ -154,21 +154,19 @@ static int examine(struct salvage *salvage, struct qd_error *error)
 }
 
 /* The newest log in the history, if it can be read, gives the id and the least next seq. */
-static void recall_sealed(int directory, const char *file, struct qd_log *successor,
-                          uint64_t *next_seq)
+static void recall_sealed(int directory, const struct qd_history_file *file,
+                          struct qd_log *successor, uint64_t *next_seq)
 {
-	struct qd_log old = *successor;
-	uint8_t bytes[QD_LOG_HEADER_BYTES];
-	struct qd_log_header header;
+	struct qd_log any = *successor;
+	struct qd_generation kept;
 	struct qd_error ignored;
 
-	old.file = qd_os_open(directory, file, O_RDONLY);
-	if (old.file >= 0 && qd_log_read(&old, bytes, sizeof(bytes), 0, &ignored) == 0 &&
-	    qd_log_parse_header(bytes, &old, &header, &ignored) == 0 && header.is_sealed) {
-		successor->id = old.id;
-		*next_seq = header.seal.next_seq;
+	any.id = 0;
+	if (qd_generation_open(directory, file, &any, &kept, &ignored) == 0) {
+		successor->id = kept.log.id;
+		*next_seq = kept.header.seal.next_seq;
 	}
-	qd_os_close(old.file);
+	qd_generation_close(&kept);
 }
 
 /* It must come after all of the history, which would otherwise be taken for leftovers. */
@@ -197,7 +195,7 @@ static int choose_successor(struct salvage *salvage, struct qd_log *successor, u
 
 		successor->generation = QD_MAX(successor->generation, last->generation + 1);
 		if (!log->has_header)
-			recall_sealed(directory, last->name, successor, next_seq);
+			recall_sealed(directory, last, successor, next_seq);
 	}
 	successor->generation++;
 	qd_buffer_free(&list);
