@@ -17,6 +17,7 @@
 #include "qdeck-objects.h"
 #include "qdeck-reasons.h"
 #include "qdeck-topics.h"
+#include "qdeck-triggers.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#define QD_APPL_TYPE_QMGR 7 /* MQAT_QMGR */
+
 /* Whether the name starts with MQRC_, MQFB_, MQMT_, MQPER_ or MQAT_, in any case. */
 bool qd_constant_has_prefix(const char *name);
 

@@ -254,6 +254,8 @@ int qd_catalog_queue(struct qd_catalog *catalog, const char *name,
 			.history = history_policy(&entry),
 		};
 
+		found.has_initq = !qd_entry_is(&entry, "INITQ", "");
+		found.triggers = found.has_initq && qd_entry_is(&entry, "TRIGGER", "YES");
 		/* The name may lie in the definition that is being refreshed. */
 		qd_name_copy(found.name, name);
 		qd_name_copy(found.backout_queue, qd_entry_text(&entry, "BOQNAME"));

@@ -34,6 +34,8 @@ struct qd_queue_definition {
 	bool shared;                         /* QSGDISP(SHARED) */
 	bool temporary;                      /* it goes with the handle that made it from a model */
 	bool must_stream;                    /* it has a STREAMQ, and STRMQOS(MUSTDUP) */
+	bool has_initq;                      /* INITQ */
+	bool triggers;                       /* INITQ and TRIGGER */
 	uint32_t default_priority;           /* DEFPRTY */
 	uint32_t max_depth;                  /* MAXDEPTH */
 	uint32_t max_body_bytes;             /* MAXMSGL */

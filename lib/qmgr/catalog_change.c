@@ -54,8 +54,10 @@ static int make_log(struct qd_store *store, const char *name, struct qd_error *e
 static int stage_replacement(struct qd_change *change, const struct qd_entry *entry,
                              const struct qd_stored *message, struct qd_error *error)
 {
-	if (message ? !(change->request->flags & QD_CHANGE_UNANNOUNCED)
-	            : qd_end_is_announced(entry))
+	bool has_monitor = !qd_entry_is(entry, "INITQ", ""); /* which keeps a list of its queues */
+
+	if (has_monitor || (message ? !(change->request->flags & QD_CHANGE_UNANNOUNCED)
+	                            : qd_end_is_announced(entry)))
 		qd_unit_raise_generation(change->unit);
 	return qd_unit_replace(change->unit, change->catalog->queue, qd_buffer_bytes(&entry->key),
 	                       entry->version, message, error);

@@ -3,6 +3,7 @@
 
 #include "base/os.h"
 #include "qmgr/queue.h"
+#include "qmgr/trigger.h"
 
 #define CONNECT_FLAGS ((unsigned)(QD_CONNECT_CREATE | QD_CONNECT_DEFER_TIDY))
 
@@ -83,6 +84,7 @@ void qd_disconnect(struct qd_connection *connection)
 		qd_subscription_close(connection->subscriptions);
 	while (connection->tables)
 		qd_close(connection->tables);
+	qd_trigger_forget(connection);
 	for (size_t i = 0; i < QD_WORK_COUNT; i++)
 		qd_unit_free(connection->units[i]);
 	for (size_t i = 0; i < QD_SCRATCH_COUNT; i++)

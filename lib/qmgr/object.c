@@ -5,6 +5,7 @@
 #include "base/os.h"
 #include "format/timestamp.h"
 #include "qmgr/temporary.h"
+#include "qmgr/trigger.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -22,6 +23,8 @@ static int change_object(struct qd_connection *connection, enum qd_catalog_actio
 
 	int rc = qd_catalog_change(catalog, action, change, error);
 
+	if (rc == 0 && action == QD_CATALOG_ALTER)
+		qd_trigger_after_alter(connection, change);
 	/* Its managed queue has lapsed. */
 	if (rc == 0 && action == QD_CATALOG_DELETE && change->type == QD_OBJECT_SUB)
 		qd_sweep(catalog);

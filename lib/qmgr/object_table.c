@@ -48,7 +48,7 @@ static const struct qd_object_class classes[] = {
 	QUEUE(QREMOTE, ACTS, "remote queue", "SYSTEM.DEFAULT.REMOTE.QUEUE"),
 	OBJECT(NAMELIST, KEPT, "namelist", "SYSTEM.DEFAULT.NAMELIST", QD_NAME_MAX,
 	       qd_namelist_attributes),
-	OBJECT(PROCESS, KEPT, "process", "SYSTEM.DEFAULT.PROCESS", QD_NAME_MAX,
+	OBJECT(PROCESS, ACTS, "process", "SYSTEM.DEFAULT.PROCESS", QD_NAME_MAX,
 	       qd_process_attributes),
 	OBJECT(TOPIC, ACTS, "topic", "SYSTEM.DEFAULT.TOPIC", QD_NAME_MAX, qd_topic_attributes),
 	OBJECT(SUB, ACTS | QD_CLASS_ANY_NAME, "subscription", "SYSTEM.DEFAULT.SUB", QD_TOPIC_MAX,
@@ -112,6 +112,9 @@ static const struct qd_initial_object initial_objects[] = {
 	    { "PUB", "ENABLED" },
 	    { "SUB", "ENABLED" },
 	    { "USEDLQ", "YES" } } },
+	{ .type = QD_OBJECT_QLOCAL, .name = QD_DEFAULT_INITQ },
+	{ .type = QD_OBJECT_QLOCAL, .name = "SYSTEM.CICS.INITIATION.QUEUE" },
+	{ .type = QD_OBJECT_QLOCAL, .name = "SYSTEM.CHANNEL.INITQ" },
 };
 
 const struct qd_object_class *qd_class_at(size_t index)

@@ -10,10 +10,10 @@
 
 #include "base/clock.h"
 #include "base/name.h"
+#include "format/constants.h"
 #include "qmgr/queue.h"
 
 #define RETRY_MS 5000
-#define APPL_TYPE_QMGR 7 /* MQAT_QMGR */
 
 void qd_poison_start_afresh(struct qd_poison *poison)
 {
@@ -55,7 +55,7 @@ void qd_dead_letter_stamp(const struct qd_connection *connection, int reason,
 	size_t length = strnlen(qmgr_name, sizeof(letter->put_appl_name) - 1);
 
 	letter->reason = reason;
-	letter->put_appl_type = APPL_TYPE_QMGR;
+	letter->put_appl_type = QD_APPL_TYPE_QMGR;
 	memcpy(letter->put_appl_name, qmgr_name, length);
 	letter->put_appl_name[length] = '\0';
 	letter->time_ms = qd_now_ms();

@@ -15,6 +15,7 @@
 #include "qmgr/publish.h"
 #include "qmgr/queue.h"
 #include "qmgr/stream.h"
+#include "qmgr/trigger.h"
 #include "qmgr/unit.h"
 #include "qmgr/upkeep.h"
 
@@ -344,6 +345,9 @@ static int store_run(const struct attempt *attempt, size_t start, size_t end,
 		stored->body = message->body;
 		rc = qd_unit_put(attempt->unit, queue->log, stored, error);
 	}
+	if (rc == 0 && queue->definition.triggers)
+		qd_trigger_note_puts(queue, attempt->request, start, end,
+		                     stored->envelope.priority);
 	return rc;
 }
 

@@ -13,6 +13,7 @@
 #include "qmgr/in_doubt.h"
 #include "qmgr/publish.h"
 #include "qmgr/stream.h"
+#include "qmgr/trigger.h"
 #include "qmgr/upkeep.h"
 
 #define CHANGING_FLAGS (QD_OPEN_ANY_INPUT | QD_OPEN_OUTPUT | QD_OPEN_CREATE)
@@ -296,6 +297,8 @@ void qd_queue_free(struct qd_queue *queue)
 	if (!queue)
 		return;
 	detach(queue);
+	if (queue->closed && (queue->flags & QD_OPEN_ANY_INPUT))
+		qd_trigger_after_close(queue);
 	qd_dynamic_leave(queue);
 	qd_stream_forget(queue);
 	qd_publisher_free(queue->publisher);

@@ -328,6 +328,7 @@ int qd_store_status(struct qd_store_queue *queue, struct qd_store_status *status
 		.log_bytes = totals.log_end,
 		.log_generation = queue->log.generation,
 	};
+	memcpy(status->ready_at, totals.ready, sizeof(status->ready_at));
 	memcpy(status->roles, totals.holdings + QD_HOLDING_ROLE, sizeof(status->roles));
 	reason = qd_queue_leave(queue, error);
 	return reason != 0 ? reason : qd_sync_await(queue->store, totals.position, error);

@@ -132,6 +132,7 @@ void qd_store_detach(struct qd_store_queue *queue, enum qd_role role);
 struct qd_store_status {
 	uint64_t depth; /* ready + delayed + claimed + expired */
 	uint64_t ready;
+	uint64_t ready_at[QD_PRIORITY_MAX + 1];
 	uint64_t delayed;
 	uint64_t claimed;
 	uint64_t expired;
@@ -303,6 +304,20 @@ void qd_unit_expect_generation(struct qd_unit *unit, uint64_t generation);
 
 /* The commit changes qd_store_generation and wakes every waiter. */
 void qd_unit_raise_generation(struct qd_unit *unit);
+
+/* Follows the present work of a unit to its end.  Both calls are made with no lock held. */
+struct qd_unit_watcher {
+	/*
+	 * Before a commit or a prepare; it may add to the unit.  Without may_redefine the unit is
+	 * to be prepared, or raises the generation already.
+	 */
+	void (*complete)(struct qd_unit_watcher *watcher, struct qd_unit *unit, bool may_redefine);
+	void (*end)(struct qd_unit_watcher *watcher, bool committed);
+};
+
+/* A unit has at most one. */
+void qd_unit_watch(struct qd_unit *unit, struct qd_unit_watcher *watcher);
+struct qd_unit_watcher *qd_unit_watcher(const struct qd_unit *unit);
 
 /* On failure the unit has been backed out, unless the reason is QD_RC_CONNECTION_BROKEN. */
 int qd_unit_commit(struct qd_unit *unit, struct qd_error *error);

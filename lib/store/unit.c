@@ -125,8 +125,20 @@ static void free_part(struct qd_part *part)
 	qd_os_free(part);
 }
 
+void qd_unit_watch(struct qd_unit *unit, struct qd_unit_watcher *watcher)
+{
+	unit->watcher = watcher;
+}
+
+struct qd_unit_watcher *qd_unit_watcher(const struct qd_unit *unit)
+{
+	return unit->watcher;
+}
+
 static void forget_conditions(struct qd_unit *unit)
 {
+	if (unit->watcher)
+		unit->watcher->end(unit->watcher, false);
 	*unit = (struct qd_unit){ .store = unit->store,
 		                  .next = unit->next,
 		                  .number = unit->number,

@@ -71,6 +71,8 @@ struct qd_unit {
 	bool has_messages; /* so it may not use the reserve */
 	bool is_spoilt;    /* it can only be backed out */
 
+	struct qd_unit_watcher *watcher;
+
 	bool expects_generation;
 	bool raises_generation;
 	uint64_t generation;

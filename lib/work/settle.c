@@ -27,7 +27,7 @@ void qd_attempt_judge(struct qd_attempt *attempt, enum qd_verdict verdict, const
 	va_end(arguments);
 }
 
-static void QD_PRINTF(2, 3) note(const struct qd_run *run, const char *format, ...)
+void qd_work_note(const struct qd_work_options *options, const char *format, ...)
 {
 	char text[NOTE_BYTES];
 	va_list arguments;
@@ -35,8 +35,8 @@ static void QD_PRINTF(2, 3) note(const struct qd_run *run, const char *format, .
 	va_start(arguments, format);
 	(void)vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	if (run->options->note)
-		run->options->note(text);
+	if (options->note)
+		options->note(text);
 }
 
 /* "message 0x1f...: post exited with status 3; attempt 1 of 3" */
@@ -51,11 +51,12 @@ static void QD_PRINTF(2, 3) note_fate(const struct qd_worker *worker, const char
 	(void)vsnprintf(fate, sizeof(fate), format, arguments);
 	va_end(arguments);
 	if (attempt->batch.count == 1)
-		note(worker->run, "message %s: %s; %s",
-		     qd_id_format(&attempt->batch.messages[0].msg_id, id), attempt->cause, fate);
+		qd_work_note(worker->run->options, "message %s: %s; %s",
+		             qd_id_format(&attempt->batch.messages[0].msg_id, id), attempt->cause,
+		             fate);
 	else
-		note(worker->run, "a batch of %zu messages: %s; %s", attempt->batch.count,
-		     attempt->cause, fate);
+		qd_work_note(worker->run->options, "a batch of %zu messages: %s; %s",
+		             attempt->batch.count, attempt->cause, fate);
 }
 
 int qd_run_threshold(const struct qd_worker *worker, uint32_t *threshold, struct qd_error *error)
@@ -70,12 +71,9 @@ int qd_run_threshold(const struct qd_worker *worker, uint32_t *threshold, struct
 
 /* ---- Back to the queue ---- */
 
-/* A message's mark counts the attempts that were not counted as backouts. */
-static int64_t retry_delay_ms(const struct qd_work_options *options,
-                              const struct qd_message *message)
+int64_t qd_work_retry_delay_ms(const struct qd_work_options *options, uint64_t retries)
 {
 	int64_t longest_ms = QD_MAX(options->max_retry_delay_ms, options->retry_delay_ms);
-	uint64_t retries = (uint64_t)message->backout_count + message->mark;
 	int64_t delay_ms = options->retry_delay_ms;
 
 	for (; retries > 0 && delay_ms > 0 && delay_ms < longest_ms; retries--)
@@ -99,7 +97,11 @@ static int send_back(struct qd_worker *worker, enum qd_return_kind kind, struct 
 			                        .mark = message->mark };
 
 		if (is_delayed) {
-			deferral.not_before_ms = now_ms + retry_delay_ms(run->options, message);
+			/* A mark counts the attempts that were not counted as backouts. */
+			uint64_t retries = (uint64_t)message->backout_count + message->mark;
+
+			deferral.not_before_ms =
+				now_ms + qd_work_retry_delay_ms(run->options, retries);
 			deferral.mark += !is_counted;
 		}
 		rc = is_counted || is_delayed ? qd_defer(worker->queue, message, &deferral, error)
@@ -247,16 +249,17 @@ static int tell_breaker(struct qd_worker *worker, bool has_failed, struct qd_err
 	if (rc != 0 || was_open == (run->breaker.opened_ms != 0))
 		return rc;
 	if (was_open)
-		note(run, "the circuit of %s is closed again", run->queue_name);
+		qd_work_note(run->options, "the circuit of %s is closed again", run->queue_name);
 	else if (run->options->wait_ms != 0)
-		note(run, "the circuit of %s has opened; the cooldown is %s", run->queue_name,
-		     qd_duration_format(options->cooldown_ms, cooldown));
+		qd_work_note(run->options, "the circuit of %s has opened; the cooldown is %s",
+		             run->queue_name, qd_duration_format(options->cooldown_ms, cooldown));
 	return 0;
 }
 
 int qd_run_settle(struct qd_worker *worker, struct qd_error *error)
 {
 	enum qd_verdict verdict = worker->attempt.verdict;
+	int reason = worker->attempt.reason;
 	int rc = 0;
 
 	if (worker->attempt.has_put && worker->attempt.batch.count == 1)
@@ -274,7 +277,7 @@ int qd_run_settle(struct qd_worker *worker, struct qd_error *error)
 	} else if (worker->attempt.batch.count > 1) {
 		return retry_singly(worker, error);
 	} else if (verdict == QD_VERDICT_REJECTED) {
-		rc = set_aside(worker, QD_RC_BAD_DATA, error);
+		rc = set_aside(worker, reason != 0 ? reason : QD_RC_BAD_DATA, error);
 	} else {
 		rc = blame(worker, error);
 	}

@@ -28,7 +28,9 @@ static int get(struct qd_worker *worker, size_t max_count, int64_t wait_ms, stru
 
 	options.max_count = max_count;
 	options.wait_ms = wait_ms;
-	options.flags = max_count == 1 && !worker->is_trial ? QD_GET_COUNT_DEATH : 0;
+	options.flags = max_count == 1 && !worker->is_trial && !run->options->forgives_death
+	                        ? QD_GET_COUNT_DEATH
+	                        : 0;
 	if (worker->must_look_back)
 		options.flags |= QD_GET_FROM_START;
 	worker->must_look_back = false;

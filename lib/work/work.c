@@ -50,6 +50,8 @@ static int start_attempt(struct qd_worker *worker, struct qd_error *error)
 	sigset_t all;
 
 	worker->attempt.verdict = QD_VERDICT_DONE;
+	worker->attempt.source = worker->queue;
+	worker->attempt.reason = 0;
 	worker->attempt.has_put = false;
 	qd_buffer_clear(&worker->attempt.detail);
 	worker->has_finished = false;
@@ -220,10 +222,16 @@ static int take(struct qd_worker *worker, size_t max_count, int64_t *pause_ms,
                 struct qd_error *error)
 {
 	struct qd_run *run = worker->run;
-	int64_t wait_ms = choose_wait_ms(worker);
-	bool is_dry;
-	int rc = qd_run_take(worker, max_count, wait_ms, &is_dry, error);
+	const struct qd_work_options *options = run->options;
+	int64_t wait_ms = QD_WAIT_FOREVER;
+	bool is_dry = false;
+	int rc = options->supply
+	                 ? options->supply(options->handler_context, worker->queue, &wait_ms, error)
+	                 : 0;
 
+	wait_ms = shorter(wait_ms, choose_wait_ms(worker));
+	if (rc == 0)
+		rc = qd_run_take(worker, max_count, wait_ms, &is_dry, error);
 	*pause_ms = is_dry && wait_ms == 0 ? QD_WORK_SLICE_MS : 0;
 	if (rc == 0 && wait_ms != 0)
 		rc = look_again(worker, error);

@@ -37,6 +37,7 @@ enum qd_verdict {
 struct qd_attempt {
 	size_t worker;                    /* from 0; no two attempts have the same one at once */
 	struct qd_connection *connection; /* the worker's; what is put through it commits too */
+	struct qd_queue *source;          /* its handle on the queue */
 	const char *queue;
 	struct qd_batch batch;
 	const atomic_bool *is_cancelled; /* then give up soon, with QD_RC_INTERRUPTED */
@@ -45,6 +46,7 @@ struct qd_attempt {
 	enum qd_verdict verdict;
 	char cause[QD_WORK_CAUSE_BYTES]; /* unless it is done: "post exited with status 3" */
 	struct qd_buffer detail;         /* any bytes that tell more */
+	int reason;                      /* for the dead letter of a rejection; 0: bad data */
 	bool has_put;                    /* it failed after a put, which must be dropped */
 };
 
@@ -69,6 +71,14 @@ struct qd_work_options {
 	size_t workers; /* at most so many attempts at once; at least 1 */
 	size_t batch;   /* at most so many messages in one; at least 1 */
 
+	/*
+	 * If set, may put messages on the queue before each look at it.  It is given the handler's
+	 * context and an idle worker's handle, and says how soon it wants to be called again.
+	 */
+	int (*supply)(void *context, struct qd_queue *queue, int64_t *next_ms,
+	              struct qd_error *error);
+	bool forgives_death; /* ours counts no backout */
+
 	struct qd_get_options selection; /* its ids and its filter */
 	uint64_t limit;                  /* of messages handed over; 0: none */
 	int64_t wait_ms;                 /* for each next message */
@@ -87,6 +97,11 @@ struct qd_work_options {
 	void (*note)(const char *text);
 	void (*progress)(uint64_t done);
 };
+
+/* The delay that follows so many earlier retries. */
+int64_t qd_work_retry_delay_ms(const struct qd_work_options *options, uint64_t retries);
+
+void qd_work_note(const struct qd_work_options *options, const char *format, ...) QD_PRINTF(2, 3);
 
 /* Counts of messages. */
 struct qd_work_totals {
