@@ -28,13 +28,14 @@
 #include <strings.h>
 
 #define WITHDRAW_BATCH_COUNT 1024
+#define PASSING_LOCK_WAIT_MS 2000 /* a stopped holder must not hold up puts for long (T6) */
 
 /* ---- Looking ---- */
 
 /* What a look is to make sure of. */
 struct demand {
-	size_t most;       /* triggers for an EVERY queue */
-	bool counts_taken; /* one that a monitor holds will do, for the monitor is bound by T4 */
+	size_t most;     /* triggers for an EVERY queue */
+	bool by_monitor; /* it keeps T4, so a trigger that is got and not yet committed will do */
 };
 
 static const struct demand one_waiting = { .most = 1 };
@@ -61,8 +62,8 @@ static int count_missing(struct qd_trigger_source *source, const struct demand *
 	if (is_every)
 		wanted = (size_t)QD_MIN(demand->most, status->waiting + status->taken + arriving);
 	rc = qd_source_fetch(source, NULL,
-	                     is_every || demand->counts_taken ? QD_FETCH_ALL : QD_FETCH_READY,
-	                     wanted, &present, error);
+	                     is_every || demand->by_monitor ? QD_FETCH_ALL : QD_FETCH_READY, wanted,
+	                     &present, error);
 	if (rc == 0)
 		*missing = QD_MIN(wanted - present, status->waiting + arriving);
 	return rc;
@@ -105,7 +106,10 @@ static int renew(struct qd_connection *connection, const char *queue, const stru
 
 	if (rc != 0 || missing == 0)
 		return rc;
-	rc = qd_source_lock(connection, queue, qd_store_patience_ms(connection->store), error);
+	rc = qd_source_lock(connection, queue,
+	                    demand->by_monitor ? qd_store_patience_ms(connection->store)
+	                                       : PASSING_LOCK_WAIT_MS,
+	                    error);
 	if (rc != 0)
 		return rc;
 	rc = find_missing(connection, queue, demand, &source, &missing, error);
@@ -378,7 +382,7 @@ int qd_trigger_inquire(struct qd_queue *initq, const char *queue, struct qd_trig
 
 int qd_trigger_renew(struct qd_queue *initq, const char *queue, size_t most, struct qd_error *error)
 {
-	const struct demand demand = { .most = QD_MAX(most, 1), .counts_taken = true };
+	const struct demand demand = { .most = QD_MAX(most, 1), .by_monitor = true };
 	struct qd_trigger_source *source;
 	int rc = find_served(initq, queue, &source, error);
 
