@@ -305,12 +305,8 @@ int qd_unit_write(struct qd_unit *unit, struct qd_error *error)
 {
 	struct qd_error ignored;
 	uint64_t position = 0;
-	int reason;
+	int reason = encode(unit, error);
 
-	if (unit->watcher)
-		unit->watcher->complete(unit->watcher, unit,
-		                        !unit->listing && !unit->raises_generation);
-	reason = encode(unit, error);
 	if (reason == 0)
 		reason = append(unit, &position, error);
 	if (reason == 0)
@@ -326,10 +322,13 @@ int qd_unit_write(struct qd_unit *unit, struct qd_error *error)
 
 int qd_unit_commit(struct qd_unit *unit, struct qd_error *error)
 {
-	struct qd_error ignored;
-	int reason = unit->parts || !qd_unit_is_empty(unit) ? qd_unit_write(unit, error) : 0;
 	struct qd_unit_watcher *watcher = unit->watcher;
+	struct qd_error ignored;
+	int reason;
 
+	if (watcher)
+		watcher->complete(watcher, unit, !unit->raises_generation);
+	reason = unit->parts || !qd_unit_is_empty(unit) ? qd_unit_write(unit, error) : 0;
 	unit->watcher = NULL;
 	(void)qd_unit_end(unit, &ignored);
 	if (watcher)

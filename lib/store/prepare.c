@@ -59,6 +59,9 @@ int qd_unit_prepare(struct qd_unit *unit, struct qd_bytes note, uint64_t *id,
 	int reason = open_list(unit->store, true, error);
 	struct qd_error ignored;
 
+	/* The listing must name the queues that the watcher adds, too. */
+	if (reason == 0 && unit->watcher)
+		unit->watcher->complete(unit->watcher, unit, false);
 	if (reason == 0)
 		reason = add_listing(unit, unit->store->prepared, note, error);
 	if (reason == 0)
