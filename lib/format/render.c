@@ -86,7 +86,9 @@ static int render_as_it_is(struct qd_renderer *renderer, const struct qd_message
 {
 	int rc = 0;
 
-	if (renderer->template)
+	if (renderer->custom)
+		rc = renderer->custom(renderer->custom_context, message, out, error);
+	else if (renderer->template)
 		qd_template_fill(renderer->template, message, renderer->for_terminal, out);
 	else if (renderer->is_table)
 		qd_view_row(message, out);

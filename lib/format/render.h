@@ -15,6 +15,11 @@ struct qd_renderer {
 	bool for_terminal;            /* escape control bytes */
 	bool is_alone;                /* there is one message, so a line may hold an LF */
 
+	/* A format of the tool's own, which takes the place of all others; as qd_render. */
+	int (*custom)(void *context, const struct qd_message *message, struct qd_buffer *out,
+	              struct qd_error *error);
+	void *custom_context;
+
 	struct qd_converter converter;
 	struct qd_buffer converted;
 	struct qd_buffer scratch;

@@ -5,6 +5,9 @@
 #include "qdeck.h"
 
 #define QD_DEAD_LETTER_QUEUE "SYSTEM.DEAD.LETTER.QUEUE"
+#define QD_CONFIG_EVENT_QUEUE "SYSTEM.ADMIN.CONFIG.EVENT"
+#define QD_PERFORMANCE_EVENT_QUEUE "SYSTEM.ADMIN.PERFM.EVENT"
+#define QD_QMGR_EVENT_QUEUE "SYSTEM.ADMIN.QMGR.EVENT"
 #define QD_BASE_TOPIC "SYSTEM.BASE.TOPIC"
 
 /* Among the traits of a row that only some of the types that share its table have. */

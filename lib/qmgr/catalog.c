@@ -202,6 +202,9 @@ int qd_catalog_qmgr(struct qd_catalog *catalog, struct qd_qmgr_definition *defin
 		*definition = (struct qd_qmgr_definition){
 			.max_body_bytes = (uint32_t)qd_entry_number(&entry, "MAXMSGL"),
 			.ccsid = (uint32_t)qd_entry_number(&entry, "CCSID"),
+			.authority_events = qd_entry_is(&entry, "AUTHOREV", "ENABLED"),
+			.config_events = qd_entry_is(&entry, "CONFIGEV", "ENABLED"),
+			.inhibit_events = qd_entry_is(&entry, "INHIBTEV", "ENABLED"),
 		};
 		qd_name_copy(definition->dead_letter_queue, qd_entry_text(&entry, "DEADQ"));
 	}

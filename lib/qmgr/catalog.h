@@ -19,6 +19,9 @@ struct qd_qmgr_definition {
 	char dead_letter_queue[QD_NAME_MAX + 1]; /* DEADQ */
 	uint32_t max_body_bytes;                 /* MAXMSGL */
 	uint32_t ccsid;                          /* CCSID */
+	bool authority_events;                   /* AUTHOREV */
+	bool config_events;                      /* CONFIGEV */
+	bool inhibit_events;                     /* INHIBTEV */
 };
 
 struct qd_queue_definition {

@@ -286,15 +286,22 @@ static int stage_supply(struct qd_change *change, struct qd_error *error)
 	return rc != 0 ? rc : qd_change_stage(change, &change->entry, error);
 }
 
+static int announced(struct qd_change *change, enum qd_catalog_action action, int rc)
+{
+	if (rc == 0)
+		qd_change_announce(change, action == QD_CATALOG_DELETE);
+	return rc;
+}
+
 static int stage(struct qd_change *change, enum qd_catalog_action action, struct qd_error *error)
 {
 	switch (action) {
 	case QD_CATALOG_DEFINE:
-		return stage_define(change, error);
+		return announced(change, action, stage_define(change, error));
 	case QD_CATALOG_ALTER:
-		return stage_alter(change, error);
+		return announced(change, action, stage_alter(change, error));
 	case QD_CATALOG_DELETE:
-		return stage_delete(change, error);
+		return announced(change, action, stage_delete(change, error));
 	case QD_CATALOG_CLEAR:
 		return stage_clear(change, error);
 	default:
@@ -394,6 +401,7 @@ static bool may_defer(const struct qd_change *change, enum qd_catalog_action act
 	return (change->request->flags & QD_CHANGE_DEFER) &&
 	       (action == QD_CATALOG_DEFINE || action == QD_CATALOG_ALTER) &&
 	       !change->request->like && !rules_of(entry) && entry->class->name_max > 0 &&
+	       strcmp(entry->name, QD_CONFIG_EVENT_QUEUE) != 0 &&
 	       !(default_object && strcmp(entry->name, default_object) == 0);
 }
 

@@ -62,6 +62,10 @@ void qd_pending_commit(struct qd_catalog *catalog);
 
 /* ---- object.c ---- */
 
+/* Gives the entry the values that are shown but not stored. */
+int qd_entry_derive(struct qd_entry *entry, struct qd_connection *connection, unsigned flags,
+                    struct qd_error *error);
+
 /* flags are those of qd_object_read.  False for a lack of memory; free the object all the same. */
 bool qd_entry_export(const struct qd_entry *entry, unsigned flags, struct qd_object *object);
 
@@ -117,5 +121,10 @@ enum qd_catalog_action {
 
 int qd_catalog_change(struct qd_catalog *catalog, enum qd_catalog_action action,
                       const struct qd_object_change *request, struct qd_error *error);
+
+/* ---- event_config.c ---- */
+
+/* Adds the configuration event of a change that has been staged, if there is to be one. */
+void qd_change_announce(struct qd_change *change, bool is_deletion);
 
 #endif

@@ -29,6 +29,7 @@ struct qd_connection {
 	struct qd_store *store;
 	struct qd_catalog *catalog;
 	bool defer_tidy;
+	bool is_putting_event;
 	int64_t settling_rest_deadline; /* until which units in doubt are left alone */
 
 	struct qd_queue *queues;  /* the open handles, linked by next */

@@ -9,6 +9,7 @@
 #include "qmgr/get.h"
 
 #include "base/clock.h"
+#include "qmgr/event.h"
 #include "qmgr/in_doubt.h"
 #include "qmgr/queue.h"
 #include "qmgr/unit.h"
@@ -301,6 +302,7 @@ static int read_batch(read_function *read, struct qd_queue *queue,
 	reading.max_count = wanted == 0 ? GOOD_BATCH_COUNT : QD_MIN(wanted, BATCH_COUNT_MAX);
 	*batch = (struct qd_batch){ 0 };
 	rc = read(&reading, batch, error);
+	qd_event_if_inhibited(queue, rc);
 	if (rc != 0)
 		*batch = (struct qd_batch){ 0 };
 	return rc;

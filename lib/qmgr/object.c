@@ -113,9 +113,8 @@ static void derive_name_count(struct qd_entry *entry)
 	qd_entry_set_number(entry, "NAMCOUNT", count);
 }
 
-/* Gives the entry the values that are shown but not stored. */
-static int derive(struct qd_entry *entry, struct qd_connection *connection, unsigned flags,
-                  struct qd_error *error)
+int qd_entry_derive(struct qd_entry *entry, struct qd_connection *connection, unsigned flags,
+                    struct qd_error *error)
 {
 	const struct qd_object_class *class = entry->class;
 	int rc = 0;
@@ -207,7 +206,7 @@ int qd_object_read(struct qd_connection *connection, enum qd_object_type type, c
 	if (rc == 0)
 		rc = (optional ? qd_catalog_lookup : qd_catalog_require)(catalog, &entry, error);
 	if (rc == 0 && entry.version != 0) {
-		rc = derive(&entry, connection, flags, error);
+		rc = qd_entry_derive(&entry, connection, flags, error);
 		if (rc == 0 && !qd_entry_export(&entry, flags, object))
 			rc = qd_fail_memory(error);
 	}

@@ -115,6 +115,9 @@ static const struct qd_initial_object initial_objects[] = {
 	{ .type = QD_OBJECT_QLOCAL, .name = QD_DEFAULT_INITQ },
 	{ .type = QD_OBJECT_QLOCAL, .name = "SYSTEM.CICS.INITIATION.QUEUE" },
 	{ .type = QD_OBJECT_QLOCAL, .name = "SYSTEM.CHANNEL.INITQ" },
+	{ .type = QD_OBJECT_QLOCAL, .name = QD_CONFIG_EVENT_QUEUE },
+	{ .type = QD_OBJECT_QLOCAL, .name = QD_PERFORMANCE_EVENT_QUEUE },
+	{ .type = QD_OBJECT_QLOCAL, .name = QD_QMGR_EVENT_QUEUE },
 };
 
 const struct qd_object_class *qd_class_at(size_t index)

@@ -11,6 +11,7 @@
 #include "base/name.h"
 #include "base/os.h"
 #include "format/descriptor.h"
+#include "qmgr/event.h"
 #include "qmgr/message.h"
 #include "qmgr/publish.h"
 #include "qmgr/queue.h"
@@ -488,6 +489,7 @@ int qd_put_batch(struct qd_queue *queue, struct qd_message *messages, size_t cou
 	if (rc != 0)
 		return rc;
 	rc = qd_put_into(queue, &request, error);
+	qd_event_if_inhibited(queue, rc);
 	return autocommit ? qd_end_autocommit(queue, rc, error) : rc;
 }
 

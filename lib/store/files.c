@@ -120,6 +120,13 @@ int qd_restore_reserve(struct qd_store *store, enum qd_reserve_part part, struct
 	return reason;
 }
 
+bool qd_store_is_full(struct qd_store *store)
+{
+	struct qd_error ignored;
+
+	return qd_restore_reserve(store, QD_RESERVE_FOR_GETS, &ignored) != 0;
+}
+
 int qd_write_file(struct qd_store *store, int file, struct qd_bytes bytes, uint64_t offset,
                   bool may_spend)
 {

@@ -99,6 +99,9 @@ void qd_store_unlock(struct qd_store *store, const char *name);
 /* How long to wait for a lock that is only ever held briefly: $QDECK_LOCK_WAIT seconds, or 60. */
 int64_t qd_store_patience_ms(const struct qd_store *store);
 
+/* Whether the disk is known to have room only for gets.  It costs one load unless it was so. */
+bool qd_store_is_full(struct qd_store *store);
+
 /* Moves all that the journal holds into the logs. */
 int qd_store_checkpoint(struct qd_store *store, struct qd_error *error);
 
