@@ -7,6 +7,9 @@
  */
 #include "store/operation.h"
 
+/* No queue gets this far, and below it no sum of sequence numbers wraps. */
+#define SEQ_MAX ((uint64_t)1 << 62)
+
 #define RUN_PRIORITY_MASK 0x0fU
 #define RUN_FLAG_SHIFT 4
 #define RUN_STORED_FLAGS (QD_RUN_PERSISTENT | QD_RUN_IDS_COUNT_UP)
@@ -142,6 +145,7 @@ static void scan_arguments(struct qd_scanner *in, struct qd_operation *operation
 	case QD_OPERATION_ORIGIN:
 		operation->first = qd_scan_varint(in);
 		operation->time_ns = (int64_t)qd_scan_varint(in);
+		in->failed |= operation->first > SEQ_MAX;
 		break;
 	case QD_OPERATION_INCLUDE:
 		operation->offset = qd_scan_varint(in);
@@ -218,7 +222,8 @@ static int read_commit(struct qd_log_reader *reader, uint64_t offset,
 	commit->flags = qd_scan_le32(&in);
 	commit->span = qd_scan_le32(&in);
 	commit->operations = (struct qd_bytes){ in.at, in.left };
-	if (reason == 0 && in.failed)
+	if (reason == 0 && (in.failed || commit->first_seq > SEQ_MAX ||
+	                    commit->count > SEQ_MAX - commit->first_seq))
 		reason = qd_log_damaged(reader->log, offset, error);
 	return reason;
 }

@@ -16,6 +16,7 @@
 #define QUEUE "FUZZ"
 
 #define ZEROS "\0\0\0\0\0\0\0"
+#define ONES "\xff\xff\xff\xff\xff\xff\xff\xff"
 #define COMMIT(seq, count, span)                                                                   \
 	seq ZEROS count ZEROS "\1" ZEROS "\1" ZEROS "\0" ZEROS "\0" ZEROS "\2" ZEROS span "\0\0\0"
 #define PUT_TWO(seq) "\1\x0b" TWO_MESSAGES "\2\x46" COMMIT(seq, "\2", "\x1b") FRAME_AND_RUN
@@ -86,7 +87,9 @@ static void ignore_line(void *context, enum qd_repair_kind kind, const char *lin
 	(void)line;
 }
 
-FUZZ(SEED(PUT_TWO("\1") "\2\x49" COMMIT("\3", "\0", "\0") CONSUME_FIRST RETURN_SECOND),
+FUZZ(SEED(PUT_TWO("\1") "\1\x0b" TWO_MESSAGES "\2\1x\2\x3c" ONES ONES ONES ONES ONES ONES ONES
+                        "\0\0\0\0"),
+     SEED(PUT_TWO("\1") "\2\x49" COMMIT("\3", "\0", "\0") CONSUME_FIRST RETURN_SECOND),
      SEED(PUT_TWO("\1") "\1\x0b" TWO_MESSAGES "\2\1x" PUT_TWO("\5") "\0\3bad"),
      SEED("\1\x0b" TWO_MESSAGES "\3\x0e\x1b\0\0\0" FRAME_AND_RUN
           "\2\x41" COMMIT("\1", "\0", "\0") "\7\3\1\x9b\4"
