@@ -64,6 +64,8 @@ static void spoil(void)
 	int descriptor;
 
 	restore_specimen(trial.with_run);
+	for (enum queue i = 0; i < QUEUE_COUNT; i++)
+		expected[i] &= ~bit_of(MESSAGES_MAX - 1 - i);
 	descriptor = open(file->path, O_WRONLY);
 	if (trial.harm == FLIP)
 		CHECK(pwrite(descriptor, &byte, 1, offset) == 1);
@@ -161,6 +163,23 @@ static void try_to_get(struct qd_store *store, enum queue which)
 	qd_store_batch_free(batch);
 }
 
+/* A put that a damaged store accepts must be kept like any other. */
+static void try_to_put(struct qd_store *store, enum queue which)
+{
+	unsigned number = MESSAGES_MAX - 1 - which;
+	const struct qd_stored message = { .envelope.persistent = true, .body = body_of(number) };
+	struct qd_store_queue *queue = NULL;
+	struct qd_unit *unit = NULL;
+
+	CHECK_OK(qd_unit_new(store, &unit, &error));
+	if (qd_store_queue_open(store, queue_names[which], false, &queue, &error) == 0 &&
+	    qd_unit_reserve(unit, queue, 1, MESSAGES_MAX, &error) == 0 &&
+	    qd_unit_put(unit, queue, &message, &error) == 0 && qd_unit_commit(unit, &error) == 0)
+		expected[which] |= bit_of(number);
+	qd_unit_free(unit);
+	qd_store_queue_close(queue);
+}
+
 static void use_damaged(void)
 {
 	struct qd_store *store;
@@ -175,6 +194,8 @@ static void use_damaged(void)
 		uint64_t found = 0;
 
 		try_to_get(store, i);
+		if (i == ORDERS || i == SHIPPED)
+			try_to_put(store, i);
 		reason = read_queue(store, queue_names[i], &found);
 		REQUIRE((found & ~expected[i]) == 0);
 		REQUIRE(reason != 0 || found == expected[i]);
