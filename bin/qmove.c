@@ -116,6 +116,8 @@ static int move_all(const struct qd_arguments *arguments, struct qd_error *error
 		rc = qd_open(consumer.connection, arguments->operands[1],
 		             QD_OPEN_OUTPUT | (move.creates ? QD_OPEN_CREATE : 0), &move.target,
 		             error);
+	if (rc == 0 && qd_is_same_queue(consumer.queue, move.target))
+		rc = qd_fail(error, QD_RC_USAGE, "FROM and TO lead to the same queue");
 	if (rc == 0 && stopping.wait_ms == 0)
 		rc = stop_at_present_end(error);
 	if (rc != 0)

@@ -16,6 +16,7 @@
 enum {
 	KEY_BATCH = QD_OPTION_LONG_ONLY,
 	KEY_TO,
+	KEY_REPLY,
 	KEY_TIMEOUT,
 	KEY_GRACE,
 	KEY_RETRY_DELAY,
@@ -38,6 +39,7 @@ static const struct qd_option running_options[] = {
 	{ 'f', "format", "FORMAT",
 	  "of its input and output: lines, nul, fixed:N, rdw, raw, jsonl" },
 	{ KEY_TO, "to", "QUEUE", "put the command's output on QUEUE, in the same commit" },
+	{ KEY_REPLY, "reply", NULL, "send the command's output as the message's reply" },
 	{ KEY_TIMEOUT, "timeout", "TIME", "stop a command after TIME, as a failure" },
 	{ KEY_GRACE, "grace", "TIME", "after a signal, give commands TIME to finish (5s)" },
 	{ 0 },
@@ -71,6 +73,9 @@ static void handle_option(void *context, int key, const char *value)
 	case KEY_TO:
 		request->command.to = value;
 		break;
+	case KEY_REPLY:
+		request->command.replies = true;
+		break;
 	case KEY_TIMEOUT:
 		request->command.timeout_ms = qd_cli_duration_ms(value);
 		break;
@@ -97,11 +102,10 @@ static void check_request(const struct request *request, const struct qd_argumen
 
 	if (arguments->operand_count != 1 || !arguments->command)
 		qd_cli_usage("name one queue, then a command after --");
-	if (to && strcmp(to, arguments->operands[0]) == 0)
-		qd_cli_usage(
-			"--to names the queue that is being read, so the work would never end");
-	if (to && request->framing.kind == QD_FRAMING_DUMP)
-		qd_cli_usage("--to cannot read output in the format dump");
+	if (to && request->command.replies)
+		qd_cli_usage("the output goes either --to a queue or as a --reply");
+	if ((to || request->command.replies) && request->framing.kind == QD_FRAMING_DUMP)
+		qd_cli_usage("--to and --reply cannot read output in the format dump");
 	if (request->work.batch > 1 && request->framing.kind == QD_FRAMING_RAW)
 		qd_cli_usage("the format raw cannot tell the messages of a --batch apart");
 	if (request->stopping.exclusive && request->work.workers > 1)
@@ -133,6 +137,10 @@ static int work(struct request *request, const struct qd_arguments *arguments,
 	/* A mistyped name should show before any command has run. */
 	if (rc == 0 && command->to)
 		rc = qd_open(connection, command->to, QD_OPEN_OUTPUT, &command->targets[0], error);
+	if (rc == 0 && command->to && qd_is_same_queue(queue, command->targets[0]))
+		rc = qd_fail(
+			error, QD_RC_USAGE,
+			"--to names the queue that is being read, so the work would never end");
 	if (rc != 0)
 		return rc;
 	command->arguments = arguments->command;
@@ -140,7 +148,8 @@ static int work(struct request *request, const struct qd_arguments *arguments,
 	qd_cli_selection_apply(&request->selection, &options->selection);
 	options->handler_context = command;
 	/* The line of progress would garble what the commands print. */
-	options->progress = command->to || !isatty(STDOUT_FILENO) ? show_progress : NULL;
+	options->progress =
+		command->to || command->replies || !isatty(STDOUT_FILENO) ? show_progress : NULL;
 	options->limit = request->selection.limit;
 	options->wait_ms = request->stopping.wait_ms;
 	options->max_time_ms = request->stopping.max_time_ms;
@@ -168,6 +177,7 @@ int main(int argc, char *argv[])
 {
 	struct request request = {
 		.command.relay_errors = qd_cli_relay_errors,
+		.command.note = qd_cli_note_text,
 		.work = {
 			.handler = qd_command_handle,
 			.workers = 1,

@@ -47,6 +47,9 @@ struct qd_resolution {
 /* As of the handle's last call; valid until its close.  All zeros for qd_open_topic's handles. */
 const struct qd_resolution *qd_queue_resolution(const struct qd_queue *queue);
 
+/* Whether two handles of one connection lead to the same local queue. */
+bool qd_is_same_queue(const struct qd_queue *one, const struct qd_queue *other);
+
 /*
  * Closes the handle and deletes its dynamic queue.  flags may be QD_CHANGE_PURGE.  After a failure
  * the handle is still open: QD_RC_OPTION_NOT_VALID_FOR_TYPE unless the queue is a permanent dynamic

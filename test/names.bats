@@ -182,3 +182,18 @@ refused() {
 	assert_equal "$(qget PAY)" $'a\nc'
 	assert_equal "$(qget AUDIT)" c
 }
+
+@test "dlqhandler forwards to a queue of another queue manager" {
+	define 'DEF QL(OSLO) USAGE(XMITQ)' 'DEF QL(WORK)'
+	qput WORK -d bad
+	run -1 qwork WORK -- sh -c 'exit 65'
+	echo 'ACTION(FWD) FWDQ(REPAIRS) FWDQM(OSLO)' | dlqhandler
+	assert_equal "$(qget OSLO --printf '{body} {remote_queue}')" 'bad REPAIRS'
+}
+
+@test "hundreds of queues that one script defines all have sound logs" {
+	printf 'DEFINE QLOCAL(Q%d)\n' {1..300} | qadmin >/dev/null
+	qput Q300 -d last
+	qctl check
+	assert_equal "$(qdepth --count 'Q*' | sort | uniq -c | xargs)" '299 0 1 1'
+}

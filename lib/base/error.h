@@ -24,4 +24,7 @@ void qd_error_set_errno(struct qd_error *error, int reason, const char *format, 
 void qd_error_prefix(struct qd_error *error, const char *format, ...) QD_PRINTF(2, 3);
 void qd_error_append(struct qd_error *error, const char *format, ...) QD_PRINTF(2, 3);
 
+/* Whether a put has failed for its message or its queue, and so has left the unit of work sound. */
+bool qd_reason_is_refusal(int reason);
+
 #endif

@@ -73,7 +73,7 @@ static int attempt(struct qd_dlq *dlq, const struct qd_message *message,
 		dlq->now_ms = qd_now_ms();
 	} else if (qd_rule_puts(standing.rule)) {
 		rc = qd_dlq_put(dlq, standing.rule, message, 1, error);
-		if (rc != 0 && qd_dlq_is_refusal(rc)) {
+		if (rc != 0 && qd_reason_is_refusal(rc)) {
 			*failure = *error;
 			rc = 0;
 		}
@@ -176,7 +176,7 @@ static int handle_alike(struct qd_dlq *dlq, const struct qd_message *messages,
 				audit(dlq, &messages[*done], standings[*done], NULL);
 			return count_outcome(dlq, standings->rule->action, count);
 		}
-		if (!qd_dlq_is_refusal(rc))
+		if (!qd_reason_is_refusal(rc))
 			return rc;
 	}
 	for (rc = 0; rc == 0 && *done < count && !must_end_unit(dlq); (*done)++)

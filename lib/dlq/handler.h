@@ -63,9 +63,6 @@ uint64_t qd_dlq_room(struct qd_dlq *dlq, const struct qd_rule *rule,
 int qd_dlq_put(struct qd_dlq *dlq, const struct qd_rule *rule, const struct qd_message *messages,
                size_t count, struct qd_error *error);
 
-/* Whether a put has failed for its message or its queue, and so has left the unit of work sound. */
-bool qd_dlq_is_refusal(int reason);
-
 /* Whether the rule gives a message another chance, and does not just keep it somewhere else. */
 bool qd_dlq_redrives(const struct qd_dlq *dlq, const struct qd_rule *rule,
                      const struct qd_message *message);

@@ -12,7 +12,8 @@
 
 struct target {
 	char name[QD_NAME_MAX + 1];
-	struct qd_queue *queue; /* NULL: failure says why */
+	char qmgr[QD_NAME_MAX + 1]; /* empty for this one */
+	struct qd_queue *queue;     /* NULL: failure says why */
 	struct qd_error failure;
 	bool knows_room;
 	uint64_t room; /* under pause_above */
@@ -20,13 +21,14 @@ struct target {
 };
 
 /* NULL if memory has run out.  Valid until the next call. */
-static struct target *find_target(struct qd_dlq *dlq, const char *name)
+static struct target *find_target(struct qd_dlq *dlq, const char *name, const char *qmgr)
 {
+	const struct qd_open_options options = { QD_OPEN_OUTPUT, name, .qmgr = qmgr };
 	struct target *target;
 
 	for (size_t i = 0; i < QD_ITEM_COUNT(&dlq->targets, struct target); i++) {
 		target = &QD_ITEMS(&dlq->targets, struct target)[i];
-		if (strcmp(target->name, name) == 0)
+		if (strcmp(target->name, name) == 0 && strcmp(target->qmgr, qmgr) == 0)
 			return target;
 	}
 	target = qd_buffer_extend(&dlq->targets, sizeof(*target));
@@ -34,12 +36,12 @@ static struct target *find_target(struct qd_dlq *dlq, const char *name)
 		return NULL;
 	*target = (struct target){ 0 };
 	qd_name_copy(target->name, name);
+	qd_name_copy(target->qmgr, qmgr);
 	if (name[0] == '\0')
 		qd_error_set(&target->failure, QD_RC_UNKNOWN_OBJECT_NAME,
 		             "the message names no queue to go to");
 	else
-		(void)qd_open(dlq->connection, name, QD_OPEN_OUTPUT, &target->queue,
-		              &target->failure);
+		(void)qd_open_with(dlq->connection, &options, &target->queue, &target->failure);
 	return target;
 }
 
@@ -91,7 +93,7 @@ uint64_t qd_dlq_room(struct qd_dlq *dlq, const struct qd_rule *rule,
 	if (dlq->options->pause_above == 0 || !qd_rule_puts(rule) ||
 	    !is_local(dlq, qd_rule_name_for(&rule->qmgr, message)))
 		return UINT64_MAX;
-	target = find_target(dlq, qd_rule_name_for(&rule->queue, message));
+	target = find_target(dlq, qd_rule_name_for(&rule->queue, message), "");
 	if (!target)
 		return UINT64_MAX;
 	if (!target->knows_room)
@@ -115,7 +117,7 @@ static void note_pause(struct qd_dlq *dlq)
 int qd_dlq_pause(struct qd_dlq *dlq, struct qd_error *error)
 {
 	while (dlq->paused_for[0] != '\0' &&
-	       measure_room(dlq, find_target(dlq, dlq->paused_for)) == 0) {
+	       measure_room(dlq, find_target(dlq, dlq->paused_for, "")) == 0) {
 		note_pause(dlq);
 		if (*dlq->options->is_cancelled)
 			return qd_fail(error, QD_RC_INTERRUPTED, "stopped while pausing for %s",
@@ -130,13 +132,6 @@ int qd_dlq_pause(struct qd_dlq *dlq, struct qd_error *error)
 }
 
 /* ---- Putting ---- */
-
-bool qd_dlq_is_refusal(int reason)
-{
-	return reason != QD_RC_STORAGE_NOT_AVAILABLE && reason != QD_RC_STORAGE_MEDIUM_FULL &&
-	       reason != QD_RC_RESOURCE_PROBLEM && reason != QD_RC_Q_MGR_NOT_AVAILABLE &&
-	       reason != QD_RC_CONNECTION_BROKEN && reason != QD_RC_INTERRUPTED;
-}
 
 bool qd_dlq_redrives(const struct qd_dlq *dlq, const struct qd_rule *rule,
                      const struct qd_message *message)
@@ -182,11 +177,8 @@ int qd_dlq_put(struct qd_dlq *dlq, const struct qd_rule *rule, const struct qd_m
 	struct target *target;
 	int rc;
 
-	if (!is_local(dlq, qmgr))
-		return qd_fail(error, QD_RC_UNKNOWN_REMOTE_Q_MGR,
-		               "there is no route from %s to queue manager %s",
-		               qd_qmgr_name(dlq->connection), qmgr);
-	target = find_target(dlq, qd_rule_name_for(&rule->queue, messages));
+	target = find_target(dlq, qd_rule_name_for(&rule->queue, messages),
+	                     is_local(dlq, qmgr) ? "" : qmgr);
 	copies = copy_all(dlq, rule, messages, count);
 	if (!target || !copies)
 		return qd_fail_memory(error);

@@ -33,16 +33,14 @@ static int inquire_destination(struct qd_connection *connection,
                                const struct qd_object *subscription, struct qd_queue_status *status,
                                struct qd_error *error)
 {
-	const char *qmgr = qd_object_value(subscription, "DESTQMGR");
+	const struct qd_open_options options = { .name = qd_object_value(subscription, "DEST"),
+		                                 .qmgr = qd_object_value(subscription,
+		                                                         "DESTQMGR") };
 	struct qd_queue *queue;
 	int rc;
 
 	*status = (struct qd_queue_status){ 0 };
-	if (qmgr[0] != '\0' && strcmp(qmgr, qd_qmgr_name(connection)) != 0)
-		return qd_fail(error, QD_RC_UNKNOWN_REMOTE_Q_MGR,
-		               "its DESTQMGR is %s, and this queue manager is %s", qmgr,
-		               qd_qmgr_name(connection));
-	rc = qd_open(connection, qd_object_value(subscription, "DEST"), 0, &queue, error);
+	rc = qd_open_with(connection, &options, &queue, error);
 	if (rc == 0)
 		rc = qd_inquire(queue, status, error);
 	qd_close(queue);

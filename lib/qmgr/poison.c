@@ -86,7 +86,7 @@ static int put_in_refuge(struct qd_queue *queue, const struct qd_put_request *re
 			continue;
 		tried = true;
 		rc = *handle ? 0 : qd_queue_open_quietly(queue->connection, name, handle, error);
-		if (rc == 0 && (*handle)->log == queue->log) /* B2 */
+		if (rc == 0 && qd_is_same_queue(*handle, queue)) /* B2 */
 			rc = qd_fail(error, QD_RC_Q_TYPE_ERROR, "%s leads back to %s", name,
 			             qd_queue_name(queue));
 		if (rc == 0)

@@ -383,6 +383,11 @@ const struct qd_resolution *qd_queue_resolution(const struct qd_queue *queue)
 	return &queue->path.resolution;
 }
 
+bool qd_is_same_queue(const struct qd_queue *one, const struct qd_queue *other)
+{
+	return one->log && one->log == other->log;
+}
+
 const char *qd_put_inhibitor(const struct qd_queue *queue)
 {
 	return queue->path.put_inhibitor[0] ? queue->path.put_inhibitor : qd_queue_name(queue);

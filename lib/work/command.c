@@ -80,7 +80,7 @@ static int run(const struct qd_command *command, struct qd_attempt *attempt, str
 		.input = input,
 		.timeout_ms = command->timeout_ms,
 		.is_cancelled = attempt->is_cancelled,
-		.output = command->to ? output : NULL,
+		.output = command->to || command->replies ? output : NULL,
 		.max_output_bytes = command->framing ? QD_COMMAND_OUTPUT_MAX : QD_BODY_MAX + 1,
 		.tail = &attempt->detail,
 		.relay_errors = command->relay_errors,
@@ -97,7 +97,8 @@ static int put_output(struct qd_command *command, struct qd_attempt *attempt,
                       struct qd_bytes output, struct qd_error *error)
 {
 	struct qd_queue **target = &command->targets[attempt->worker];
-	int rc = *target ? 0
+	int rc = *target || command->replies
+	                 ? 0
 	                 : qd_open(attempt->connection, command->to, QD_OPEN_OUTPUT, target, error);
 	const struct qd_results results = {
 		.attempt = attempt,
@@ -105,9 +106,19 @@ static int put_output(struct qd_command *command, struct qd_attempt *attempt,
 		.framing = command->framing,
 		.target = *target,
 		.wait_ms = command->wait_ms,
+		.note = command->note,
 	};
 
 	return rc != 0 ? rc : qd_results_put(&results, error);
+}
+
+/* Before the command runs, so that no work is done whose answer has nowhere to go. */
+static int check_requests(const struct qd_batch *batch, struct qd_error *error)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		if (batch->messages[i].descriptor->reply_to[0] == '\0')
+			return qd_fail(error, QD_RC_BAD_DATA, "it has no reply-to queue");
+	return 0;
 }
 
 int qd_command_handle(void *context, struct qd_attempt *attempt, struct qd_error *error)
@@ -116,9 +127,9 @@ int qd_command_handle(void *context, struct qd_attempt *attempt, struct qd_error
 	struct qd_bytes input = attempt->batch.messages[0].body;
 	struct qd_buffer framed = { 0 };
 	struct qd_buffer output = { 0 };
-	int rc = 0;
+	int rc = command->replies ? check_requests(&attempt->batch, error) : 0;
 
-	if (command->framing) {
+	if (rc == 0 && command->framing) {
 		rc = frame_input(command->framing, &attempt->batch, &framed, error);
 		input = qd_buffer_bytes(&framed);
 	}
@@ -128,7 +139,8 @@ int qd_command_handle(void *context, struct qd_attempt *attempt, struct qd_error
 	} else if (rc == 0) {
 		rc = run(command, attempt, input, &output, error);
 	}
-	if (rc == 0 && attempt->verdict == QD_VERDICT_DONE && output.length > 0)
+	if (rc == 0 && attempt->verdict == QD_VERDICT_DONE &&
+	    (output.length > 0 || command->replies))
 		rc = put_output(command, attempt, qd_buffer_bytes(&output), error);
 	qd_buffer_free(&framed);
 	qd_buffer_free(&output);

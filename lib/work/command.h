@@ -27,6 +27,9 @@ struct qd_command {
 	const char *to;  /* the queue that its output is put on; NULL: it shares our output */
 	int64_t wait_ms; /* for room there */
 
+	bool replies; /* instead, its output goes to each message's reply-to queue */
+	void (*note)(const char *text); /* told of a reply that is refused there */
+
 	struct qd_queue *targets[QD_WORKERS_MAX]; /* each closes with its worker's connection */
 };
 

@@ -3,12 +3,14 @@
  *
  * R1  A result takes after the message that it came from: all do if there was one, and each after
  *     its own if there are as many results as messages.  Otherwise none can be matched.
+ * R2  Each request has exactly one reply.
  */
 #include "work/results.h"
 
 #include "base/clock.h"
 #include "format/jsonl_reader.h"
 #include "format/splitter.h"
+#include "work/reply.h"
 
 #define RECORDS_PER_CALL 256
 
@@ -83,16 +85,24 @@ static bool is_jsonl(const struct qd_results *results)
 
 static int put_record(struct putting *putting, struct qd_bytes record, struct qd_error *error)
 {
+	const struct qd_results *results = putting->results;
+	const struct qd_message *request =
+		results->target ? NULL : &results->attempt->batch.messages[putting->done];
 	struct qd_message result = { .body = record };
 	int rc = 0;
 
 	start_result(putting, &result);
+	if (request)
+		qd_reply_start(request, &result, &putting->descriptor);
 	putting->done++;
 	if (putting->properties.failed)
 		return qd_fail_memory(error);
 	if (is_jsonl(putting->results))
 		rc = qd_jsonl_read(&putting->jsonl, record, &result, error);
-	return rc != 0 ? rc : put_patiently(putting->results, &result, error);
+	if (rc == 0 && request)
+		return qd_reply_put(results->attempt->connection, request, &result, results->note,
+		                    error);
+	return rc != 0 ? rc : put_patiently(results, &result, error);
 }
 
 static int count_record(struct putting *putting, struct qd_bytes record, struct qd_error *error)
@@ -152,8 +162,7 @@ static struct qd_bytes bare_body(const struct qd_results *results)
 	return body;
 }
 
-/* Whether other output could have been put. */
-static bool is_fault_of_output(int reason)
+bool qd_is_fault_of_output(int reason)
 {
 	static const int reasons[] = {
 		QD_RC_BAD_DATA,
@@ -183,10 +192,15 @@ static bool is_fault_of_output(int reason)
 int qd_results_put(const struct qd_results *results, struct qd_error *error)
 {
 	struct putting putting = { .results = results };
+	size_t count = results->attempt->batch.count;
 	int rc;
 
 	if (results->framing) {
 		rc = each_record(&putting, count_record, error);
+		if (rc == 0 && !results->target && putting.total != count) /* R2 */
+			rc = qd_fail(error, QD_RC_BAD_DATA,
+			             "each request needs one reply, and there are %zu for %zu",
+			             putting.total, count);
 		if (rc == 0)
 			rc = each_record(&putting, put_record, error);
 	} else {
@@ -194,7 +208,7 @@ int qd_results_put(const struct qd_results *results, struct qd_error *error)
 	}
 	qd_buffer_free(&putting.properties);
 	qd_jsonl_reader_free(&putting.jsonl);
-	if (!is_fault_of_output(rc))
+	if (!qd_is_fault_of_output(rc))
 		return rc;
 	qd_attempt_judge(results->attempt, QD_VERDICT_FAILED, "its output was refused: %s",
 	                 error->text);
