@@ -36,7 +36,8 @@ make_test() {
 	assert_line '# test/unit/sample.c:2: 1 + 1 is 2, not 3'
 	assert_line --partial 'gave 2053 (full), not 0'
 	assert_line 'not ok 3 crashes'
-	assert_line '1 passed, 3 failed, 1 skipped'
+	assert_line '1 skipped'
+	assert_line '1 passed, 3 failed'
 }
 
 @test "a program that stops short of its plan, ends badly or hangs fails the run" {
