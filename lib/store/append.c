@@ -15,6 +15,9 @@
 #include "store/queue.h"
 #include "store/sync.h"
 
+/* Long enough for those who waited for the lock to wake up and use it. */
+#define BETWEEN_TURNS_NS QD_NS_PER_MS
+
 /* Frames in the record that is being built. */
 struct target {
 	struct qd_store_queue *queue;
@@ -125,6 +128,9 @@ int qd_commit_lock(struct qd_store *store, struct qd_error *error)
 void qd_commit_unlock(struct qd_store *store)
 {
 	qd_mutex_unlock(&store->state->commit);
+	if (qd_turn_is_over(store))
+		qd_os_sleep(BETWEEN_TURNS_NS);
+	store->runs_in_turn = 0;
 }
 
 void qd_append_start(struct qd_store *store)

@@ -6,6 +6,7 @@
  *
  * A1  Applying part of a commit and then all of it is the same as applying it once.
  * A2  Nobody uses an index that is behind its log.
+ * A3  So a large commit can be applied in turns, between which the other queues are served.
  */
 #include "store/apply.h"
 
@@ -19,6 +20,7 @@ struct application {
 	int64_t now_ms;
 	uint64_t position;
 	bool has_consumed;
+	bool has_returned;
 
 	/* While a hold is being applied. */
 	uint64_t holder;
@@ -59,19 +61,36 @@ struct qd_commit_frame qd_index_next_commit(const struct qd_index *index, uint64
 	return commit;
 }
 
-static void add_run(struct application *application, struct qd_run run)
+/* A3.  Each turn would have to repeat a return, since nothing shows that it has been applied. */
+static bool take_turn(struct application *application)
+{
+	struct qd_store *store = application->index->store;
+
+	if (!application->index->is_shared || application->has_returned)
+		return true;
+	if (qd_turn_is_over(store))
+		return false;
+	store->runs_in_turn++;
+	return true;
+}
+
+static int add_run(struct application *application, struct qd_run run)
 {
 	struct qd_index *index = application->index;
 	bool has_lapsed = !(run.flags & QD_RUN_PERSISTENT) &&
 	                  application->commit.epoch != index->store->state->epoch;
 
 	run.position = application->position;
-	if (!has_lapsed && run.first >= qd_totals_of(index)->next_seq)
-		qd_runs_add(index, &run, application->now_ms);
+	if (has_lapsed || run.first < qd_totals_of(index)->next_seq)
+		return 0;
+	if (!take_turn(application))
+		return QD_STALE;
+	qd_runs_add(index, &run, application->now_ms);
+	return 0;
 }
 
 /* Consumes or returns whatever is left of a range. */
-static void settle(struct application *application, const struct qd_operation *operation)
+static int settle(struct application *application, const struct qd_operation *operation)
 {
 	struct qd_index *index = application->index;
 	struct qd_run run;
@@ -82,6 +101,8 @@ static void settle(struct application *application, const struct qd_operation *o
 	     seq = run.last + 1) {
 		struct qd_run part = qd_run_slice(&run, seq, operation->last);
 
+		if (!take_turn(application))
+			return QD_STALE;
 		if (operation->kind == QD_OPERATION_CONSUME) {
 			qd_runs_remove(index, &run, &part);
 			continue;
@@ -92,6 +113,7 @@ static void settle(struct application *application, const struct qd_operation *o
 		part.position = QD_MAX(part.position, application->position);
 		qd_runs_return(index, &run, &part, application->now_ms);
 	}
+	return 0;
 }
 
 static int hold_operation(void *context, const struct qd_operation *operation,
@@ -131,24 +153,24 @@ static int hold(struct application *application, const struct qd_operation *oper
 	return 0;
 }
 
-static int apply_operation(void *context, const struct qd_operation *operation,
+static int apply_operation(struct application *application, const struct qd_operation *operation,
                            struct qd_error *error)
 {
-	struct application *application = context;
 	struct qd_index *index = application->index;
 	int reason = 0;
 
 	switch (operation->kind) {
 	case QD_OPERATION_RUN:
-		add_run(application, *operation->run);
+		reason = add_run(application, *operation->run);
 		break;
 	case QD_OPERATION_CONSUME:
 		if (operation->cause == QD_CAUSE_GOT || operation->cause == QD_CAUSE_SET_ASIDE)
 			application->has_consumed = true;
-		settle(application, operation);
+		reason = settle(application, operation);
 		break;
 	case QD_OPERATION_RETURN:
-		settle(application, operation);
+		application->has_returned = true;
+		reason = settle(application, operation);
 		break;
 	case QD_OPERATION_HOLD:
 		reason = hold(application, operation, error);
@@ -166,11 +188,62 @@ static int apply_operation(void *context, const struct qd_operation *operation,
 	return reason != 0 ? reason : qd_index_result(index, error);
 }
 
+static int walk_to(struct qd_walk *walk, struct qd_bookmark bookmark, struct qd_error *error)
+{
+	struct qd_operation operation;
+
+	while (bookmark.include != 0) {
+		int reason = qd_walk_next(walk, &operation, error);
+
+		if (reason != 0)
+			return reason;
+		if (operation.kind == 0)
+			return qd_log_damaged(walk->log, walk->end, error);
+		if (operation.kind != QD_OPERATION_INCLUDE || walk->depth < bookmark.depth)
+			continue;
+		if (operation.offset == bookmark.include) {
+			walk->seq = bookmark.seq;
+			break;
+		}
+		qd_walk_skip(walk, 0);
+	}
+	return 0;
+}
+
+static int apply_commit(struct application *application, struct qd_error *error)
+{
+	struct qd_index *index = application->index;
+	struct qd_bookmark bookmark = qd_totals_of(index)->bookmark;
+	struct qd_operation operation;
+	struct qd_walk walk;
+	int reason;
+
+	qd_walk_start(&walk, application->log, &application->commit);
+	reason = walk_to(&walk, bookmark, error);
+	while (reason == 0) {
+		reason = qd_walk_next(&walk, &operation, error);
+		if (operation.kind == 0)
+			break;
+		if (operation.kind == QD_OPERATION_INCLUDE)
+			bookmark = (struct qd_bookmark){ operation.offset, walk.depth, walk.seq };
+		else
+			reason = apply_operation(application, &operation, error);
+	}
+	qd_walk_end(&walk);
+	if (reason == QD_STALE) {
+		qd_index_begin(index);
+		qd_totals_of(index)->bookmark = bookmark;
+		qd_index_end(index);
+	}
+	return reason;
+}
+
 static void note_commit(struct qd_totals *totals, const struct application *application)
 {
 	const struct qd_commit_frame *commit = &application->commit;
 
 	totals->next_seq = QD_MAX(totals->next_seq, commit->first_seq + commit->count);
+	totals->bookmark = (struct qd_bookmark){ 0 };
 	totals->last_commit = commit->offset;
 	totals->near = commit->near;
 	totals->far = commit->far;
@@ -197,8 +270,7 @@ static int apply_next(struct qd_index *index, struct qd_log_reader *reader, stru
 		application.now_ms = qd_wall_ms();
 		if (application.commit.flags & QD_COMMIT_AWAITED)
 			application.position = qd_totals_of(index)->position;
-		reason = qd_commit_frame_walk(reader->log, &application.commit, apply_operation,
-		                              &application, error);
+		reason = apply_commit(&application, error);
 	}
 	if (reason != 0)
 		return reason;

@@ -41,6 +41,7 @@ static bool set_limits(struct qd_limits *limits, uint64_t journal_bytes, uint64_
 		.frame_bytes = QD_MIN(bytes / 16, FRAME_BYTES_MAX),
 		.inline_bytes = bytes / 64,
 		.spill_bytes = bytes / 8,
+		.turn_runs = bytes / 2048,
 		.rotate_bytes = journal_bytes * 2,
 	};
 	return journal_bytes >= JOURNAL_BYTES_MIN && journal_bytes <= JOURNAL_BYTES_MAX &&

@@ -39,6 +39,13 @@ enum qd_holding {
 	QD_HOLDING_COUNT = QD_HOLDING_ROLE + QD_ROLE_COUNT,
 };
 
+/* The include from which the walk of a large commit goes on. */
+struct qd_bookmark {
+	uint64_t include; /* 0: the commit's start */
+	uint64_t depth;
+	uint64_t seq;
+};
+
 /* All that a step may change besides the pages. */
 struct qd_totals {
 	uint64_t lineage;  /* a rotation keeps it; a rebuild, which forgets the claims, does not */
@@ -46,6 +53,7 @@ struct qd_totals {
 	uint64_t applied;  /* the index shows all before this */
 	uint64_t position; /* the journal's, after the queue's last awaited record */
 	uint64_t next_seq;
+	struct qd_bookmark bookmark; /* in the first commit that is not wholly applied */
 
 	uint64_t messages[QD_RUN_STATE_COUNT];
 	uint64_t ready[QD_PRIORITY_COUNT];

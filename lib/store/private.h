@@ -26,7 +26,7 @@
 #define QD_QUEUE_BUCKETS 256
 
 /* Results that ask for another try, outside the commit lock.  Neither leaves the store. */
-#define QD_STALE (-1)        /* the queue's files have been replaced: load them again */
+#define QD_STALE (-1)        /* the queue's files have been replaced, or its index is behind */
 #define QD_JOURNAL_FULL (-2) /* checkpoint first */
 
 /* All follow from the journal's size, so that a small journal exercises everything. */
@@ -37,6 +37,7 @@ struct qd_limits {
 	size_t frame_bytes;    /* a messages frame ends about here */
 	size_t inline_bytes;   /* the most that a commit sends through the journal for one queue */
 	size_t spill_bytes;    /* the most that a unit holds in memory for one queue */
+	size_t turn_runs;      /* large work lets go of the commit lock after changing so many */
 	uint64_t rotate_bytes; /* less dead weight than this is not worth a rotation */
 };
 
@@ -57,6 +58,7 @@ struct qd_store {
 	uint32_t slot;
 	uint32_t slot_generation; /* 0: it has no slot */
 	bool has_committed;
+	size_t runs_in_turn; /* that large work has changed since the commit lock was taken */
 
 	atomic_bool interrupted;
 	_Atomic uint32_t *_Atomic sleeping_on;
@@ -72,6 +74,11 @@ struct qd_store {
 
 /* With no file open yet; qd_store_close frees it.  NULL for a lack of memory. */
 struct qd_store *qd_store_new(void);
+
+static inline bool qd_turn_is_over(const struct qd_store *store)
+{
+	return store->runs_in_turn >= store->limits.turn_runs;
+}
 
 static inline bool qd_is_disk_full(int cause)
 {

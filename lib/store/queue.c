@@ -134,7 +134,9 @@ int qd_queue_enter(struct qd_store_queue *queue, struct qd_error *error)
 			return 0;
 		qd_commit_unlock(queue->store);
 		if (reason == QD_STALE)
-			reason = qd_queue_load(queue, false, error);
+			reason = qd_index_is(&queue->index, QD_INDEX_READY)
+			                 ? 0
+			                 : qd_queue_load(queue, false, error);
 		if (reason != 0)
 			return reason;
 	}
@@ -218,6 +220,24 @@ int qd_store_wait(struct qd_store_queue *queue, enum qd_store_event event, int64
 	queue->waited_generation = generation;
 	return qd_event_wait(queue->store, event_of(queue, event), sighting->event,
 	                     wait_ms < 0 ? left_ms : QD_MIN(wait_ms, left_ms), error);
+}
+
+bool qd_queue_return_claims(struct qd_store_queue *queue, uint64_t owner)
+{
+	struct qd_run run;
+
+	for (uint64_t seq = 0; qd_owner_next_claim(&queue->index, owner, seq, &run);
+	     seq = run.last + 1) {
+		if (qd_turn_is_over(queue->store))
+			return false;
+		if (seq == 0)
+			qd_queue_signal(queue, QD_AWAIT_MESSAGE);
+		if (run.flags & QD_RUN_COUNT_DEATH)
+			continue;
+		queue->store->runs_in_turn++;
+		qd_runs_return(&queue->index, &run, &run, qd_wall_ms());
+	}
+	return true;
 }
 
 void qd_queue_release(struct qd_store_queue *queue, uint64_t owner)

@@ -41,6 +41,9 @@ void qd_queue_note_chores(struct qd_store_queue *queue);
 void qd_queue_signal(struct qd_store_queue *queue, enum qd_store_event event);
 void qd_queue_sight(struct qd_store_queue *queue, enum qd_store_event event);
 
+/* Returns an owner's claims but those that count a death.  False if the turn is over first. */
+bool qd_queue_return_claims(struct qd_store_queue *queue, uint64_t owner);
+
 /* Returns an owner's claims and drops its other holdings, and wakes whoever that may help. */
 void qd_queue_release(struct qd_store_queue *queue, uint64_t owner);
 

@@ -43,7 +43,8 @@ static int inherit(struct qd_store_queue *queue, uint64_t owner, struct qd_unit 
 	return reason;
 }
 
-int qd_queue_reap(struct qd_store_queue *queue, enum qd_reap_scope scope, struct qd_error *error)
+static int reap_for_a_turn(struct qd_store_queue *queue, enum qd_reap_scope scope, bool *is_done,
+                           struct qd_error *error)
 {
 	int reason = qd_queue_enter(queue, error);
 	struct qd_unit *heir = NULL;
@@ -57,11 +58,14 @@ int qd_queue_reap(struct qd_store_queue *queue, enum qd_reap_scope scope, struct
 	while (reason == 0 && qd_owner_next(&queue->index, &owner, &has_claims)) {
 		if ((scope == QD_REAP_CLAIMANTS && !has_claims) || is_present(queue, owner))
 			continue;
+		*is_done = qd_queue_return_claims(queue, owner);
+		if (!*is_done)
+			break;
 		reason = inherit(queue, owner, &heir, error);
 		if (reason == 0)
 			qd_queue_release(queue, owner);
 	}
-	if (scope == QD_REAP_EVERYONE)
+	if (scope == QD_REAP_EVERYONE && *is_done)
 		queue->index.header->reaped_ns = qd_os_monotonic_ns();
 	fault = qd_queue_leave(queue, error);
 	/* The messages come back even if the count cannot be written. */
@@ -69,6 +73,17 @@ int qd_queue_reap(struct qd_store_queue *queue, enum qd_reap_scope scope, struct
 		(void)qd_unit_back_out(heir, true, &ignored);
 	qd_unit_free(heir);
 	return fault != 0 ? fault : reason;
+}
+
+int qd_queue_reap(struct qd_store_queue *queue, enum qd_reap_scope scope, struct qd_error *error)
+{
+	for (;;) {
+		bool is_done = true;
+		int reason = reap_for_a_turn(queue, scope, &is_done, error);
+
+		if (reason != 0 || is_done)
+			return reason;
+	}
 }
 
 static bool is_reaping_due(const struct qd_store_queue *queue)

@@ -12,7 +12,7 @@
 #include "store/store.h"
 
 /* Change the last digit with the layout of the state or of an index. */
-#define QD_STATE_MAGIC 0x7164727530303032U
+#define QD_STATE_MAGIC 0x7164727530303033U
 
 #define QD_SLOT_BITS 12
 #define QD_SLOT_COUNT (1U << QD_SLOT_BITS)

@@ -104,12 +104,19 @@ static void discard_work(struct qd_part *part)
 /* If this fails the connection's next reaping makes up for it, or else its end does. */
 static int release(struct qd_part *part, struct qd_error *error)
 {
-	int reason = qd_queue_enter(part->queue, error);
+	bool is_done = false;
+	int reason = 0;
 
-	if (reason != 0)
-		return reason == QD_RC_Q_DELETED ? 0 : reason;
-	qd_queue_release(part->queue, part->unit->owner);
-	return qd_queue_leave(part->queue, error);
+	while (reason == 0 && !is_done) {
+		reason = qd_queue_enter(part->queue, error);
+		if (reason != 0)
+			return reason == QD_RC_Q_DELETED ? 0 : reason;
+		is_done = qd_queue_return_claims(part->queue, part->unit->owner);
+		if (is_done)
+			qd_queue_release(part->queue, part->unit->owner);
+		reason = qd_queue_leave(part->queue, error);
+	}
+	return reason;
 }
 
 static void free_part(struct qd_part *part)

@@ -23,6 +23,7 @@ static struct {
 	void (*after_journal_write)(uint64_t offset, size_t length);
 	int (*instead_of_sync)(void);
 	void (*before_mode_change)(void);
+	void (*instead_of_sleep)(void);
 	bool is_disk_full;
 	time_t seconds_away; /* passes in each reading of the clock */
 	time_t seconds_passed;
@@ -74,6 +75,14 @@ int clock_gettime(clockid_t clock, struct timespec *now)
 	hooks.seconds_passed += hooks.seconds_away;
 	now->tv_sec += hooks.seconds_passed;
 	return result;
+}
+
+int nanosleep(const struct timespec *duration, struct timespec *left)
+{
+	if (!hooks.instead_of_sleep)
+		return clock_nanosleep(CLOCK_MONOTONIC, 0, duration, left) == 0 ? 0 : -1;
+	hooks.instead_of_sleep();
+	return 0;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
@@ -221,11 +230,9 @@ static void fill_the_disk(uint64_t offset, size_t length)
 	hooks.is_disk_full = true;
 }
 
-TEST(the_index_has_room_for_a_unit_before_it_commits)
+/* Each is a run of its own, with an entry for every key. */
+static void add_keyed(const struct user *user, uint32_t count)
 {
-	const uint32_t count = 1500;
-	struct user user = arrive();
-
 	for (uint32_t i = 0; i < count; i++) {
 		uint8_t key[sizeof(i)];
 		struct qd_stored message = {
@@ -237,8 +244,16 @@ TEST(the_index_has_room_for_a_unit_before_it_commits)
 
 		qd_put_le32(key, i);
 		memcpy(message.id.bytes + 1, key, sizeof(key));
-		add(&user, &message);
+		add(user, &message);
 	}
+}
+
+TEST(the_index_has_room_for_a_unit_before_it_commits)
+{
+	const uint32_t count = 1500;
+	struct user user = arrive();
+
+	add_keyed(&user, count);
 	hooks.after_journal_write = fill_the_disk;
 	CHECK_OK(qd_unit_commit(user.unit, &error));
 	CHECK_INT(depth_of(&user), count);
@@ -272,6 +287,93 @@ TEST(a_rotation_that_has_failed_is_not_tried_again_with_every_commit)
 	put_now(queue, "b");
 	CHECK(status_of(queue).log_bytes < sizeof(body));
 	qd_disconnect(connection);
+}
+
+/* ---- Large units ---- */
+
+#define LARGE_COUNT 40000
+
+static unsigned turns;
+
+static void use_the_lock(void)
+{
+	CHECK_INT(atomic_load(&bystander.store->state->commit.word), 0);
+	turns++;
+}
+
+static void check_it_took_turns(struct user *user, uint64_t depth)
+{
+	struct qd_store_findings findings;
+
+	CHECK(turns >= LARGE_COUNT / user->store->limits.turn_runs);
+	turns = 0;
+	CHECK_OK(qd_store_check(user->queue, &findings, &error));
+	CHECK_INT(findings.messages, depth);
+}
+
+static void take_all(const struct user *user)
+{
+	const struct qd_selection selection = { .max_count = LARGE_COUNT };
+	struct qd_store_batch *batch;
+	size_t count;
+
+	CHECK_OK(qd_store_batch_new(&batch, &error));
+	for (size_t taken = 0; taken < LARGE_COUNT; taken += count) {
+		CHECK_OK(qd_store_fetch(user->queue, user->unit, &selection, batch, &error));
+		CHECK_INT(qd_store_batch_messages(batch, &count)->seq, taken + 1);
+	}
+	qd_store_batch_free(batch);
+}
+
+TEST(the_lock_is_free_now_and_then_while_a_large_unit_ends)
+{
+	struct user user = arrive();
+	uint64_t id;
+
+	bystander = user;
+	hooks.instead_of_sleep = use_the_lock;
+	add_keyed(&user, LARGE_COUNT);
+	CHECK_OK(qd_unit_commit(user.unit, &error));
+	check_it_took_turns(&user, LARGE_COUNT);
+	take_all(&user);
+	CHECK_OK(qd_unit_back_out(user.unit, false, &error));
+	check_it_took_turns(&user, LARGE_COUNT);
+	take_all(&user);
+	CHECK_OK(qd_unit_commit(user.unit, &error));
+	check_it_took_turns(&user, 0);
+	add_keyed(&user, LARGE_COUNT);
+	CHECK_OK(qd_unit_prepare(user.unit, qd_bytes_of("note"), &id, &error));
+	CHECK_OK(qd_store_resolve(user.store, id, true, &error));
+	check_it_took_turns(&user, LARGE_COUNT);
+	qd_store_close(user.store);
+}
+
+static void die(void)
+{
+	raise(SIGKILL);
+}
+
+TEST(a_large_unit_is_whole_although_its_process_dies_between_two_turns)
+{
+	struct user user = arrive();
+	int status;
+
+	if (fork() == 0) {
+		user = arrive();
+		add_keyed(&user, LARGE_COUNT);
+		hooks.instead_of_sleep = die;
+		FAIL("survived with %d", qd_unit_commit(user.unit, &error));
+	}
+	CHECK(wait(&status) > 0 && WIFSIGNALED(status));
+	CHECK_INT(depth_of(&user), LARGE_COUNT);
+	if (fork() == 0) {
+		user = arrive();
+		take_all(&user);
+		die();
+	}
+	CHECK(wait(&status) > 0 && WIFSIGNALED(status));
+	take_all(&user);
+	qd_store_close(user.store);
 }
 
 /* ---- Forks ---- */
