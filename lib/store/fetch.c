@@ -267,6 +267,8 @@ static int search_on(struct qd_search *search, struct qd_error *error)
 			if (count_of(batch) > 0 && search->unit && !search->claims_first)
 				reason = claim_matches(search, error);
 			search->budget = QD_MIN(2 * search->budget, BATCH_MESSAGES_MAX);
+		} else if (search->resume_seq != 0) {
+			continue;
 		} else if (search->saw_claims && !has_reaped) {
 			has_reaped = true;
 			reason = qd_queue_reap(search->queue, QD_REAP_CLAIMANTS, error);

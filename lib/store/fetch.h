@@ -56,6 +56,7 @@ struct qd_search {
 	size_t window_bytes;
 	uint64_t position; /* to await before reading */
 	bool saw_claims;
+	uint64_t resume_seq; /* nothing before it matches, but the turn was over; else 0 */
 };
 
 /* Which of the cursor's places a run counts for. */

@@ -1,7 +1,7 @@
 /*
  * gather.c - find in the index what a fetch should read next.
  *
- * G1  It does no I/O, and its cost follows what it finds, not the depth.
+ * G1  It does no I/O, and its cost follows what it finds, not the depth, or else it takes turns.
  * G2  It never moves the cursor past a message: only reading one does.
  */
 #include "store/fetch.h"
@@ -183,9 +183,29 @@ static uint64_t ready_major(const struct qd_search *search, unsigned priority)
 	return qd_major(QD_TABLE_READY, priority);
 }
 
+/* Only ready messages are filed under their ids, so this may pass over any number of runs. */
+static void scan_everything(struct gathering *gathering, uint64_t seq)
+{
+	struct qd_store *store = gathering->index->store;
+	struct qd_run run;
+
+	for (; !gathering->is_full && qd_runs_next(gathering->index, seq, &run) &&
+	       run.first <= gathering->bounds.last;
+	     seq = run.last + 1) {
+		size_t count = gathering->count;
+
+		if (qd_turn_is_over(store)) {
+			gathering->search->resume_seq = count == 0 ? seq : 0;
+			return;
+		}
+		offer(gathering, &run, (struct qd_range){ seq, gathering->bounds.last });
+		store->runs_in_turn += gathering->count == count;
+	}
+}
+
 static void scan_ahead(struct gathering *gathering)
 {
-	const struct qd_search *search = gathering->search;
+	struct qd_search *search = gathering->search;
 	const uint64_t *next_seq = search->cursor.next_seq;
 	struct qd_range rest = { next_seq[0], UINT64_MAX };
 	enum qd_fetch_scope scope = search->selection->scope;
@@ -198,7 +218,9 @@ static void scan_ahead(struct gathering *gathering)
 	} else if (name != 0) {
 		scan(gathering, qd_major_of_hash(QD_TABLE_KEYS + QD_FIELD_NAME, name, 0), rest);
 	} else if (scope == QD_FETCH_ALL) {
-		scan(gathering, EVERY_RUN, rest);
+		rest.first = QD_MAX(QD_MAX(rest.first, search->resume_seq), 1);
+		search->resume_seq = 0;
+		scan_everything(gathering, rest.first);
 	} else {
 		for (unsigned priority = QD_PRIORITY_COUNT; priority-- > 0;)
 			if (qd_totals_of(gathering->index)->ready[priority] > 0)

@@ -37,7 +37,7 @@ struct qd_limits {
 	size_t frame_bytes;    /* a messages frame ends about here */
 	size_t inline_bytes;   /* the most that a commit sends through the journal for one queue */
 	size_t spill_bytes;    /* the most that a unit holds in memory for one queue */
-	size_t turn_runs;      /* large work lets go of the commit lock after changing so many */
+	size_t turn_runs;      /* large work lets go of the commit lock after so many */
 	uint64_t rotate_bytes; /* less dead weight than this is not worth a rotation */
 };
 
@@ -58,7 +58,7 @@ struct qd_store {
 	uint32_t slot;
 	uint32_t slot_generation; /* 0: it has no slot */
 	bool has_committed;
-	size_t runs_in_turn; /* that large work has changed since the commit lock was taken */
+	size_t runs_in_turn; /* that large work has gone through since the commit lock was taken */
 
 	atomic_bool interrupted;
 	_Atomic uint32_t *_Atomic sleeping_on;

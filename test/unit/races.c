@@ -348,6 +348,28 @@ TEST(the_lock_is_free_now_and_then_while_a_large_unit_ends)
 	qd_store_close(user.store);
 }
 
+TEST(a_search_among_held_messages_takes_turns_too)
+{
+	struct qd_selection selection = { .scope = QD_FETCH_ALL,
+		                          .max_count = 1,
+		                          .id.bytes = { 1 } };
+	struct user user = arrive();
+	struct qd_store_batch *batch;
+	size_t count;
+
+	add_keyed(&user, LARGE_COUNT);
+	CHECK_OK(qd_unit_commit(user.unit, &error));
+	bystander = user;
+	hooks.instead_of_sleep = use_the_lock;
+	qd_put_le32(selection.id.bytes + 1, LARGE_COUNT - 1);
+	CHECK_OK(qd_store_batch_new(&batch, &error));
+	CHECK_OK(qd_store_fetch(user.queue, NULL, &selection, batch, &error));
+	CHECK_INT(qd_store_batch_messages(batch, &count)->seq, LARGE_COUNT);
+	check_it_took_turns(&user, LARGE_COUNT);
+	qd_store_batch_free(batch);
+	qd_store_close(user.store);
+}
+
 static void die(void)
 {
 	raise(SIGKILL);
