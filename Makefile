@@ -9,7 +9,7 @@
 #   make fuzz       each parser under libFuzzer; FUZZ_SECONDS=... and FUZZERS=... choose
 #   make lint       format, warnings, static analysis and structure; FILES=... chooses
 #   make format     lay out the C sources; FILES=... chooses
-#   make install    into $(DESTDIR)$(PREFIX); make uninstall reverses it
+#   make install    into $(DESTDIR)$(PREFIX); SETGID=group shares it; make uninstall reverses it
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -115,8 +115,13 @@ demo: | $(AFTER_DEPS)
 
 manual_path = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))"
 
+# With SETGID=group these let in users who are outside the group; see qdeck-authority(7).
+MESSAGE_TOOLS = $(filter $(addprefix %/,qbrowse qdepth qget qmove qpub qput qreplay qrequest qsub \
+	qwork),$(TOOLS))
+
 install: all
 	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(TOOLS)
+	$(if $(SETGID),install -g "$(SETGID)" -m 2755 -t "$(DESTDIR)$(BINDIR)" $(MESSAGE_TOOLS))
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(HEADERS)
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/libqdeck.a
 	install -m 644 $(BUILD)/libqdeck.so "$(DESTDIR)$(LIBDIR)/libqdeck.so.$(VERSION)"

@@ -112,11 +112,6 @@ static int read_rules(struct qd_error *error)
 	if (rc == 0)
 		rc = qd_rules_parse(input.name, text, &rules, error);
 	qd_input_close(&input);
-	for (size_t i = 0; rc == 0 && i < rules.count; i++)
-		if (rules.rules[i].wants_user_authority)
-			qd_cli_note(
-				"line %zu: PUTAUT(CTX) has no effect; every put has your authority",
-				rules.rules[i].line);
 	return rc;
 }
 

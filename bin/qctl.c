@@ -1,8 +1,10 @@
 /* qctl.c - look after a queue manager's store.  A subcommand is one row of the table at the end. */
 #include "base/spelling.h"
+#include "cli/backup_file.h"
 #include "cli/cli.h"
 #include "cli/queue_list.h"
 #include "format/escape.h"
+#include "format/timestamp.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -61,16 +63,25 @@ static int act_on_queues(const struct qd_arguments *arguments, queue_action *act
 
 /* ---- init ---- */
 
-static int run_init(const struct qd_arguments *arguments)
+/* It is named by the operand at that index, or by -m. */
+static const char *new_qmgr(const struct qd_arguments *arguments, size_t index)
 {
-	const char *qmgr = arguments->operand_count > 0 ? arguments->operands[0] : arguments->qmgr;
-	struct qd_connection *connection;
-	struct qd_error error;
+	const char *qmgr =
+		arguments->operand_count > index ? arguments->operands[index] : arguments->qmgr;
 
-	if (arguments->operand_count + (arguments->qmgr != NULL) > 1)
+	if (arguments->operand_count + (arguments->qmgr != NULL) > index + 1)
 		qd_cli_usage("name one queue manager");
 	if (qmgr && qmgr[0] == '\0')
 		qd_cli_usage("the name is empty");
+	return qmgr;
+}
+
+static int run_init(const struct qd_arguments *arguments)
+{
+	const char *qmgr = new_qmgr(arguments, 0);
+	struct qd_connection *connection;
+	struct qd_error error;
+
 	if (qd_create(qmgr, &error) != 0)
 		return qd_cli_report(&error);
 	if (!arguments->verbose)
@@ -159,6 +170,75 @@ static int run_compact(const struct qd_arguments *arguments)
 	return act_on_queues(arguments, compact_queue);
 }
 
+/* ---- backup and restore ---- */
+
+static void note_backup(const char *done, const struct qd_backup_summary *summary)
+{
+	char time[QD_TIMESTAMP_TEXT_BYTES];
+
+	qd_timestamp_format(summary->time_ms, time);
+	qd_cli_note("%s %s as of %s: %" PRIu64 " files, %" PRIu64 " bytes", done, summary->qmgr,
+	            time, summary->files, summary->bytes);
+}
+
+static int run_backup(const struct qd_arguments *arguments)
+{
+	struct qd_backup_summary summary;
+	struct qd_connection *connection;
+	struct qd_error error;
+
+	if (arguments->operand_count != 1 || arguments->operands[0][0] == '\0')
+		qd_cli_usage("name the file to write, or - for standard output");
+	if (qd_cli_connect(arguments->qmgr, 0, &connection, &error) != 0 ||
+	    qd_cli_backup(connection, arguments->operands[0], &summary, &error) != 0)
+		return qd_cli_report(&error);
+	if (arguments->verbose)
+		note_backup("backed up", &summary);
+	return QD_EXIT_OK;
+}
+
+static int run_restore(const struct qd_arguments *arguments)
+{
+	struct qd_backup_summary summary;
+	struct qd_error error;
+
+	if (arguments->operand_count == 0)
+		qd_cli_usage("name the backup, or - for standard input");
+	if (qd_cli_restore(new_qmgr(arguments, 1), arguments->operands[0], &summary, &error) != 0)
+		return qd_cli_report(&error);
+	if (arguments->verbose)
+		note_backup("restored", &summary);
+	return QD_EXIT_OK;
+}
+
+/* ---- quiesce and resume ---- */
+
+static int change_state(const struct qd_arguments *arguments, const char *state,
+                        int (*change)(struct qd_connection *, struct qd_error *))
+{
+	struct qd_connection *connection;
+	struct qd_error error;
+
+	if (arguments->operand_count > 0)
+		qd_cli_usage("this acts on a whole queue manager; choose it with -m");
+	if (qd_cli_connect(arguments->qmgr, 0, &connection, &error) != 0 ||
+	    change(connection, &error) != 0)
+		return qd_cli_report(&error);
+	if (arguments->verbose)
+		qd_cli_note("%s is %s", qd_qmgr_name(connection), state);
+	return QD_EXIT_OK;
+}
+
+static int run_quiesce(const struct qd_arguments *arguments)
+{
+	return change_state(arguments, "quiesced", qd_quiesce);
+}
+
+static int run_resume(const struct qd_arguments *arguments)
+{
+	return change_state(arguments, "running", qd_resume);
+}
+
 /* ---- The subcommands ---- */
 
 static const struct subcommand {
@@ -171,6 +251,10 @@ static const struct subcommand {
 	{ "check", "[QUEUE|PATTERN...]", "read every log, and report any damage", run_check },
 	{ "repair", "", "save what damaged files still hold, and list the rest", run_repair },
 	{ "compact", "[QUEUE|PATTERN...]", "give back disk space now", run_compact },
+	{ "backup", "FILE", "write a consistent copy, while work goes on", run_backup },
+	{ "restore", "FILE [NAME|DIR]", "make a new queue manager from a backup", run_restore },
+	{ "quiesce", "", "end waiting and new work with reason 2161", run_quiesce },
+	{ "resume", "", "let work start again", run_resume },
 };
 
 static const struct subcommand *find_subcommand(const char *name)

@@ -1,6 +1,8 @@
 /* qsub.c - subscribe to topics, and take the publications as qget takes messages. */
+#include "base/clock.h"
 #include "cli/delivery.h"
 #include "format/selector.h"
+#include "qdeck-operations.h"
 
 enum {
 	DURABLE = QD_OPTION_LONG_ONLY,
@@ -122,18 +124,36 @@ static int delete_subscription(struct qd_connection *connection, struct qd_error
 	return rc != 0 ? rc : qd_object_delete(connection, &change, error);
 }
 
+/* It waits on no queue, so it has to look for a quiesce itself. */
+static int stay_subscribed(struct qd_connection *connection, struct qd_error *error)
+{
+	const int64_t look_ms = 500;
+	int64_t deadline = qd_deadline_after(stopping.max_time_ms != 0 ? stopping.max_time_ms
+	                                                               : QD_WAIT_FOREVER);
+	int64_t left_ms;
+	short unused;
+	int rc = 0;
+
+	while (rc == 0 && (left_ms = qd_deadline_left_ms(deadline)) != 0) {
+		rc = qd_check_running(connection, error);
+		if (rc == 0)
+			rc = qd_cli_wait(-1, 0, left_ms < 0 ? look_ms : QD_MIN(left_ms, look_ms),
+			                 &unused, error);
+	}
+	return rc;
+}
+
 static int route_to_queue(struct qd_connection *connection, struct qd_error *error)
 {
-	int64_t wait_ms = stopping.max_time_ms != 0 ? stopping.max_time_ms : QD_WAIT_FOREVER;
 	struct qd_queue *queue;
-	short unused;
-	int rc = qd_open(connection, request.destination, 0, &queue, error);
+	int rc = qd_open(connection, request.destination, QD_OPEN_OUTPUT, &queue, error);
 
+	qd_close(queue);
 	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
 		qd_cli_note("copies are dead-lettered for as long as %s", error->text);
 	else if (rc != 0)
 		return rc;
-	rc = request.name ? 0 : qd_cli_wait(-1, 0, wait_ms, &unused, error);
+	rc = request.name ? 0 : stay_subscribed(connection, error);
 	return rc == QD_RC_INTERRUPTED ? 0 : rc;
 }
 

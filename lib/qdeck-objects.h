@@ -143,6 +143,7 @@ enum qd_change_flag {
 	QD_CHANGE_REPLACE = 1 << 0, /* define: set every attribute of an object that exists */
 	QD_CHANGE_PURGE = 1 << 1,   /* delete: discard the queue's messages */
 	QD_CHANGE_DEFER = 1 << 2,   /* define, alter: may wait for qd_object_flush */
+	QD_CHANGE_KEEP_AUTHORITY = 1 << 3, /* delete: leave the object's records of authority */
 };
 
 struct qd_object_change {

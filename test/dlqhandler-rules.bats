@@ -134,7 +134,6 @@ matched() {
 	qput PARKED -f jsonl letter
 	rules 'INPUTQ(HELD) INPUTQM(OTHER) WAIT(YES)' 'ACTION(DISCARD) PUTAUT(CTX)'
 	run -0 handle -w 0 PARKED DEFAULT
-	assert_output --partial 'line 2: PUTAUT(CTX) has no effect'
 	assert_depth PARKED 0
 	run -0 handle --max-time 100ms
 	assert_line --partial "waiting on HELD until a signal comes, as the table's WAIT says"

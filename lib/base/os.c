@@ -2,6 +2,7 @@
 #include "base/os.h"
 
 #include "base/fork.h"
+#include "base/group.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -50,9 +51,19 @@ static int above_standard_streams(int file)
 	return moved;
 }
 
+static int with_group_returned(bool is_lent, int result)
+{
+	qd_group_take_back(is_lent);
+	return result;
+}
+
 int qd_os_open(int directory, const char *name, int flags)
 {
-	return above_standard_streams(openat(directory, name, flags | O_CLOEXEC));
+	bool is_lent = qd_group_lend(directory);
+	int file = above_standard_streams(openat(directory, name, flags | O_CLOEXEC));
+
+	qd_group_mark(file, is_lent && (flags & O_DIRECTORY));
+	return with_group_returned(is_lent, file);
 }
 
 static int take_after_directory(int directory, int file, mode_t mode_bits)
@@ -82,7 +93,7 @@ static int create_after_directory(int directory, const char *name, int flags)
 
 /* The name comes last where that can be done, or another user could find the file and be refused.
  */
-int qd_os_create(int directory, const char *name)
+static int create_file(int directory, const char *name)
 {
 	int nameless = create_after_directory(directory, ".", O_TMPFILE);
 	char path[sizeof("/proc/self/fd/-2147483648")];
@@ -96,7 +107,14 @@ int qd_os_create(int directory, const char *name)
 	return create_after_directory(directory, name, O_CREAT | O_EXCL);
 }
 
-int qd_os_make_directory(int directory, const char *name, bool inherit)
+int qd_os_create(int directory, const char *name)
+{
+	bool is_lent = qd_group_lend(directory);
+
+	return with_group_returned(is_lent, create_file(directory, name));
+}
+
+static int make_directory(int directory, const char *name, bool inherit)
 {
 	int made;
 	int result;
@@ -113,29 +131,46 @@ int qd_os_make_directory(int directory, const char *name, bool inherit)
 	return result;
 }
 
+int qd_os_make_directory(int directory, const char *name, bool inherit)
+{
+	bool is_lent = qd_group_lend(directory);
+
+	return with_group_returned(is_lent, make_directory(directory, name, inherit));
+}
+
 int qd_os_remove_directory(int directory, const char *name)
 {
-	return unlinkat(directory, name, AT_REMOVEDIR);
+	bool is_lent = qd_group_lend(directory);
+
+	return with_group_returned(is_lent, unlinkat(directory, name, AT_REMOVEDIR));
 }
 
 int qd_os_rename(int directory, const char *from, const char *to)
 {
-	return renameat(directory, from, directory, to);
+	bool is_lent = qd_group_lend(directory);
+
+	return with_group_returned(is_lent, renameat(directory, from, directory, to));
 }
 
 int qd_os_link(int from_directory, const char *from, int to_directory, const char *to)
 {
-	return linkat(from_directory, from, to_directory, to, 0);
+	bool is_lent = qd_group_lend(from_directory);
+
+	return with_group_returned(is_lent, linkat(from_directory, from, to_directory, to, 0));
 }
 
 int qd_os_unlink(int directory, const char *name)
 {
-	return unlinkat(directory, name, 0);
+	bool is_lent = qd_group_lend(directory);
+
+	return with_group_returned(is_lent, unlinkat(directory, name, 0));
 }
 
 int qd_os_list(int directory, bool (*visit)(void *context, const char *name), void *context)
 {
-	int file = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	bool is_lent = qd_group_lend(directory);
+	int file = with_group_returned(is_lent,
+	                               openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 	DIR *stream = file < 0 ? NULL : fdopendir(file);
 	int cause = 0;
 
@@ -170,11 +205,12 @@ int qd_os_status(int file, struct qd_os_file_status *status)
 	 * Asking for a file's times makes the kernel record the next write's time exactly, which
 	 * gives the next sync an inode to write as well.
 	 */
-	if (statx(file, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE, &found) < 0)
+	if (statx(file, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE | STATX_UID, &found) < 0)
 		return -1;
 	status->device = (uint64_t)found.stx_dev_major << 32 | found.stx_dev_minor;
 	status->inode = found.stx_ino;
 	status->bytes = found.stx_size;
+	status->owner = found.stx_uid;
 	return 0;
 }
 
@@ -272,6 +308,7 @@ void qd_os_close(int file)
 
 	if (file >= 0) {
 		qd_fork_forget(file);
+		qd_group_mark(file, false);
 		close(file);
 	}
 	errno = cause;

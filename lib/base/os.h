@@ -49,6 +49,7 @@ struct qd_os_file_status {
 	uint64_t device;
 	uint64_t inode;
 	uint64_t bytes;
+	uint32_t owner;
 };
 
 int qd_os_status(int file, struct qd_os_file_status *status);

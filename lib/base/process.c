@@ -2,6 +2,7 @@
 #include "base/process.h"
 
 #include "base/clock.h"
+#include "base/group.h"
 #include "base/os.h"
 
 #include <errno.h>
@@ -129,6 +130,8 @@ static _Noreturn void become_command(const struct launch *launch)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	for (int i = 0; ready && i < STANDARD_FILES; i++)
 		ready = launch->theirs[i] < 0 || dup2(launch->theirs[i], i) == i;
+	/* Before the next step, which a change of ids would undo. */
+	ready = ready && qd_group_renounce();
 	if (launch->flags & QD_PROCESS_DIES_WITH_US)
 		ready = ready && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
 		        getppid() == launch->parent;

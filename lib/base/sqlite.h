@@ -12,6 +12,9 @@
 
 /* clang-format off */
 #define QD_SQLITE_FUNCTIONS(X) \
+	X(sqlite3_backup_finish) \
+	X(sqlite3_backup_init) \
+	X(sqlite3_backup_step) \
 	X(sqlite3_bind_blob) \
 	X(sqlite3_bind_double) \
 	X(sqlite3_bind_int64) \

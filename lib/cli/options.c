@@ -1,4 +1,5 @@
 /* options.c - parse a command line, and print --help, from a tool's tables of options. */
+#include "base/group.h"
 #include "cli/cli.h"
 
 #include "base/spelling.h"
@@ -214,6 +215,10 @@ void qd_cli_parse(const struct qd_tool *this_tool, int argc, char **argv,
 	/* Operands are gathered at the front of argv, behind the word being read. */
 	*arguments = (struct qd_arguments){ .operands = argv + 1 };
 	tool = this_tool;
+	if (!qd_group_set_aside()) {
+		qd_cli_note("cannot set aside the group that it was installed with");
+		exit(qd_cli_failure_status(QD_EXIT_NOT_AUTHORIZED));
+	}
 	common_group.handle = handle_common;
 	common_group.context = arguments;
 	for (; at < argc && strcmp(argv[at], "--") != 0; at++) {

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/name.h"
 #include "base/os.h"
+#include "qdeck-operations.h"
 
 #include <inttypes.h>
 
@@ -119,6 +120,8 @@ int qd_dlq_pause(struct qd_dlq *dlq, struct qd_error *error)
 	while (dlq->paused_for[0] != '\0' &&
 	       measure_room(dlq, find_target(dlq, dlq->paused_for, "")) == 0) {
 		note_pause(dlq);
+		if (qd_check_running(dlq->connection, error) != 0)
+			return error->reason;
 		if (*dlq->options->is_cancelled)
 			return qd_fail(error, QD_RC_INTERRUPTED, "stopped while pausing for %s",
 			               dlq->paused_for);
@@ -168,6 +171,21 @@ static struct qd_message *copy_all(struct qd_dlq *dlq, const struct qd_rule *rul
 	return copies;
 }
 
+/* For PUTAUT(CTX).  Neighbours mostly have one user, who is asked about once. */
+static int check_users(const struct qd_dlq *dlq, const char *queue,
+                       const struct qd_message *messages, size_t count, struct qd_error *error)
+{
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < count; i++) {
+		const char *user = messages[i].descriptor->user;
+
+		if (i == 0 || strcmp(user, messages[i - 1].descriptor->user) != 0)
+			rc = qd_check_user_may_put(dlq->connection, user, queue, error);
+	}
+	return rc;
+}
+
 int qd_dlq_put(struct qd_dlq *dlq, const struct qd_rule *rule, const struct qd_message *messages,
                size_t count, struct qd_error *error)
 {
@@ -186,7 +204,10 @@ int qd_dlq_put(struct qd_dlq *dlq, const struct qd_rule *rule, const struct qd_m
 		*error = target->failure;
 		return error->reason;
 	}
-	rc = qd_put_batch(target->queue, copies, count, &options, error);
+	rc = rule->wants_user_authority ? check_users(dlq, target->name, messages, count, error)
+	                                : 0;
+	if (rc == 0)
+		rc = qd_put_batch(target->queue, copies, count, &options, error);
 	if (rc != 0) {
 		target->has_refused = true;
 		return rc;

@@ -134,7 +134,7 @@ static int take_delete_options(struct qd_mqsc_call *call, const struct qd_object
                                struct qd_object_change *change, bool *may_be_missing,
                                struct qd_error *error)
 {
-	bool with_authority = false;
+	bool with_authority = true;
 	bool purge = false;
 	int rc = take_class(call, class, error);
 
@@ -146,10 +146,9 @@ static int take_delete_options(struct qd_mqsc_call *call, const struct qd_object
 		rc = qd_mqsc_take_yes_or_no(call, "IGNSTATE", may_be_missing, error);
 	if (rc == 0)
 		rc = qd_mqsc_take_yes_or_no(call, "AUTHREC", &with_authority, error);
-	if (with_authority)
-		qd_mqsc_note_idle(call->session, "AUTHREC(YES)");
 	qd_mqsc_take_scope(call);
-	change->flags = purge ? QD_CHANGE_PURGE : 0;
+	change->flags =
+		(purge ? QD_CHANGE_PURGE : 0) | (with_authority ? 0 : QD_CHANGE_KEEP_AUTHORITY);
 	return rc != 0 ? rc : qd_mqsc_check_all_taken(call, error);
 }
 

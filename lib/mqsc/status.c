@@ -3,6 +3,7 @@
 
 #include "base/os.h"
 #include "format/timestamp.h"
+#include "qdeck-operations.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -102,18 +103,20 @@ const struct qd_mqsc_view qd_mqsc_queue_status_view = {
 
 static const struct qd_attribute qmgr_columns[] = {
 	QD_MQSC_TEXT("QMNAME"),
-	QD_MQSC_WORD("STATUS", "RUNNING"),
+	QD_MQSC_WORD("STATUS", "RUNNING QUIESCING"),
 	QD_MQSC_TEXT("DATPATH"),
 };
 
-/* With no server, a queue manager that can be connected to is running. */
+/* With no server, a queue manager that can be connected to is running, or quiesced. */
 static int list_qmgr(struct qd_mqsc_display *display, struct qd_error *error)
 {
-	const struct qd_connection *connection = display->call->connection;
-	const char *texts[] = { qd_qmgr_name(connection), "RUNNING",
+	struct qd_connection *connection = display->call->connection;
+	int rc = qd_check_running(connection, error);
+	const char *texts[] = { qd_qmgr_name(connection), rc == 0 ? "RUNNING" : "QUIESCING",
 		                qd_qmgr_directory(connection) };
 
-	(void)error;
+	if (rc != 0 && rc != QD_RC_Q_MGR_QUIESCING)
+		return rc;
 	qd_mqsc_offer(display, texts);
 	return 0;
 }

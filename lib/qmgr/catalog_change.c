@@ -10,6 +10,7 @@
 #include "qmgr/catalog_private.h"
 
 #include "base/os.h"
+#include "qmgr/authrec.h"
 #include "qmgr/dynamic.h"
 #include "qmgr/subscription.h"
 #include "qmgr/temporary.h"
@@ -230,6 +231,8 @@ static int stage_delete(struct qd_change *change, struct qd_error *error)
 		rc = rules_of(&change->entry)->stage_removal(change, error);
 	if (rc == 0 && (entry->class->traits & QD_CLASS_HOLDS_MESSAGES))
 		rc = stage_drop(change, error);
+	if (rc == 0)
+		rc = qd_authrec_stage_removal(change, error);
 	return rc != 0 ? rc : stage_replacement(change, entry, NULL, error);
 }
 

@@ -3,8 +3,9 @@
  *
  * The store indexes a message's correlation and group ids, so a definition has what it is filed
  * under as the one, and its type as the other if it is temporary.  It indexes them only for ready
- * messages, which definitions always are.
+ * messages, which definitions always are.  Records of authority have their type there too.
  */
+#include "qmgr/authrec.h"
 #include "qmgr/catalog_private.h"
 #include "qmgr/temporary.h"
 
@@ -21,12 +22,15 @@ void qd_catalog_index(const struct qd_entry *entry, struct qd_buffer *scratch,
                       struct qd_stored *message)
 {
 	struct qd_bytes filed = qd_bytes_of(qd_entry_text(entry, QD_ENTRY_FILED));
+	bool is_authrec = entry->class->type == QD_OBJECT_AUTHREC;
 
-	if (filed.length > 0) {
+	if (filed.length > 0 || is_authrec) {
 		add_filing_key(entry->class, filed, scratch);
+		if (is_authrec)
+			qd_authrec_filing(entry, scratch);
 		message->fields[QD_FIELD_CORREL_ID] = qd_buffer_bytes(scratch);
 	}
-	if (qd_is_temporary(entry))
+	if (qd_is_temporary(entry) || is_authrec)
 		message->fields[QD_FIELD_GROUP_ID] = qd_bytes_of(entry->class->keyword);
 }
 
@@ -99,6 +103,20 @@ int qd_catalog_temporary(struct qd_catalog *catalog, enum qd_object_type type,
 	if (rc != 0)
 		return rc;
 	return find(catalog, class, QD_FIELD_GROUP_ID, qd_bytes_of(class->keyword), found, error);
+}
+
+int qd_catalog_has_authrecs(struct qd_catalog *catalog, bool *has_any, struct qd_error *error)
+{
+	const struct qd_selection selection = { .scope = QD_FETCH_READY,
+		                                .max_count = 1,
+		                                .keys[QD_FIELD_GROUP_ID] = qd_bytes_of("AUTHREC") };
+	size_t count = 0;
+	int rc = qd_store_fetch(catalog->queue, NULL, &selection, catalog->batch, error);
+
+	if (rc == 0)
+		(void)qd_store_batch_messages(catalog->batch, &count);
+	*has_any = count > 0;
+	return rc;
 }
 
 void qd_entries_free(struct qd_buffer *entries)

@@ -53,6 +53,8 @@ int qd_catalog_temporary(struct qd_catalog *catalog, enum qd_object_type type,
                          struct qd_buffer *found, struct qd_error *error);
 void qd_entries_free(struct qd_buffer *entries);
 
+int qd_catalog_has_authrecs(struct qd_catalog *catalog, bool *has_any, struct qd_error *error);
+
 /* ---- catalog_pending.c ---- */
 
 /* Locks the entry's name until the pending unit commits. */

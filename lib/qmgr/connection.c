@@ -2,6 +2,7 @@
 #include "qmgr/connection.h"
 
 #include "base/os.h"
+#include "qmgr/authority.h"
 #include "qmgr/queue.h"
 #include "qmgr/trigger.h"
 
@@ -64,6 +65,8 @@ int qd_connect(const char *qmgr, unsigned flags, struct qd_connection **connecti
 		rc = open_store(fresh, flags & QD_CONNECT_CREATE, error);
 	if (rc == 0)
 		rc = qd_catalog_open(fresh, fresh->store, &fresh->catalog, error);
+	if (rc == 0)
+		rc = qd_authorize_connect(fresh, error);
 	if (rc == 0)
 		*connection = fresh;
 	else

@@ -30,6 +30,9 @@ struct qd_connection {
 	struct qd_catalog *catalog;
 	bool defer_tidy;
 	bool is_putting_event;
+	bool administers;
+	uint32_t owner;                 /* the uid of the store's */
+	uint64_t running_generation;    /* the last in which it was found not to be quiesced */
 	int64_t settling_rest_deadline; /* until which units in doubt are left alone */
 
 	struct qd_queue *queues;  /* the open handles, linked by next */

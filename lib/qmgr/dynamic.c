@@ -10,6 +10,7 @@
 #include "qmgr/dynamic.h"
 
 #include "base/name.h"
+#include "qmgr/authority.h"
 #include "qmgr/queue.h"
 #include "qmgr/subscription.h"
 #include "qmgr/temporary.h"
@@ -199,8 +200,13 @@ static int delete_permanent(struct qd_queue *queue, unsigned flags, struct qd_er
 		                                  .name = queue->definition.name,
 		                                  .flags = flags };
 	struct qd_error ignored;
-	int rc;
+	int rc = queue->path.resolution.is_created
+	                 ? 0
+	                 : qd_authorize_change(queue->connection, QD_CATALOG_DELETE, &request,
+	                                       error);
 
+	if (rc != 0)
+		return rc;
 	/* The handle's own use must not count, and it resumes if the queue stays. */
 	for (enum qd_role role = 0; role < QD_ROLE_COUNT; role++)
 		if (queue->attached[role])

@@ -12,6 +12,7 @@
 #include "qmgr/event.h"
 #include "qmgr/in_doubt.h"
 #include "qmgr/queue.h"
+#include "qmgr/quiesce.h"
 #include "qmgr/unit.h"
 #include "qmgr/upkeep.h"
 
@@ -162,6 +163,8 @@ static int read_now(struct reading *reading, struct qd_batch *batch, struct qd_e
 	bool found = true;
 	int rc = qd_queue_refresh(queue, error);
 
+	if (rc == 0 && reading->unit)
+		rc = qd_check_may_work(queue->connection, error);
 	if (rc != 0)
 		return rc;
 	if (!queue->definition.get_enabled)

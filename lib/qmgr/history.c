@@ -1,7 +1,9 @@
 /* history.c - what a queue has had, as messages of the public interface. */
+#include "base/clock.h"
 #include "base/os.h"
 #include "qmgr/message.h"
 #include "qmgr/queue.h"
+#include "qmgr/quiesce.h"
 
 struct qd_history {
 	struct qd_queue *queue;
@@ -31,6 +33,25 @@ int qd_history_start(struct qd_queue *queue, const struct qd_history_window *win
 	return rc;
 }
 
+/* A change of the definitions ends the store's wait, since it may be a quiesce. */
+static int read_past(struct qd_history *history, int64_t wait_ms, const struct qd_stored **stored,
+                     size_t *count, struct qd_error *error)
+{
+	struct qd_connection *connection = history->queue->connection;
+	int64_t deadline = qd_deadline_after(wait_ms);
+	uint64_t generation;
+	int rc;
+
+	do {
+		generation = qd_store_generation(connection->store);
+		rc = wait_ms == 0 ? 0 : qd_check_running(connection, error);
+		if (rc == 0)
+			rc = qd_past_read(history->past, qd_deadline_left_ms(deadline), stored,
+			                  count, error);
+	} while (rc == 0 && *count == 0 && generation != qd_store_generation(connection->store));
+	return rc;
+}
+
 int qd_history_read(struct qd_history *history, int64_t wait_ms, struct qd_batch *batch,
                     struct qd_error *error)
 {
@@ -41,7 +62,7 @@ int qd_history_read(struct qd_history *history, int64_t wait_ms, struct qd_batch
 
 	*batch = (struct qd_batch){ 0 };
 	if (rc == 0)
-		rc = qd_past_read(history->past, wait_ms, &stored, &count, error);
+		rc = read_past(history, wait_ms, &stored, &count, error);
 	if (rc == 0 && count == 0)
 		return qd_fail(error, QD_RC_NO_MSG_AVAILABLE,
 		               "no message is available in that part of the history of %s", name);

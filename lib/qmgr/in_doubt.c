@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/os.h"
+#include "qmgr/authority.h"
 #include "qmgr/database.h"
 #include "qmgr/queue.h"
 
@@ -134,7 +135,9 @@ static int consult_database(void *context, const struct qd_prepared *prepared,
 int qd_resolve(struct qd_connection *connection, uint64_t id, bool commit, struct qd_error *error)
 {
 	struct ruling ruling = { .connection = connection, .id = id, .commit = commit };
-	int rc = qd_store_each_prepared(connection->store, consult_database, &ruling, error);
+	int rc = qd_authorize_control(connection, "CTRL", error);
 
+	if (rc == 0)
+		rc = qd_store_each_prepared(connection->store, consult_database, &ruling, error);
 	return rc != 0 ? rc : qd_store_resolve(connection->store, id, commit, error);
 }

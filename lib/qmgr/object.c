@@ -4,6 +4,7 @@
 #include "base/name.h"
 #include "base/os.h"
 #include "format/timestamp.h"
+#include "qmgr/authority.h"
 #include "qmgr/temporary.h"
 #include "qmgr/trigger.h"
 
@@ -21,7 +22,10 @@ static int change_object(struct qd_connection *connection, enum qd_catalog_actio
 	if (action != QD_CATALOG_DELETE)
 		qd_sweep_if_lapsed(catalog, change->type, change->name);
 
-	int rc = qd_catalog_change(catalog, action, change, error);
+	int rc = qd_authorize_change(connection, action, change, error);
+
+	if (rc == 0)
+		rc = qd_catalog_change(catalog, action, change, error);
 
 	if (rc == 0 && action == QD_CATALOG_ALTER)
 		qd_trigger_after_alter(connection, change);
@@ -205,6 +209,8 @@ int qd_object_read(struct qd_connection *connection, enum qd_object_type type, c
 		rc = qd_pending_lock(catalog, &entry, true, error);
 	if (rc == 0)
 		rc = (optional ? qd_catalog_lookup : qd_catalog_require)(catalog, &entry, error);
+	if (rc == 0 && entry.version != 0)
+		rc = qd_authorize_display(connection, &entry, error);
 	if (rc == 0 && entry.version != 0) {
 		rc = qd_entry_derive(&entry, connection, flags, error);
 		if (rc == 0 && !qd_entry_export(&entry, flags, object))

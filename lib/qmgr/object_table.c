@@ -73,7 +73,7 @@ static const struct qd_object_class classes[] = {
 	FOREIGN(POLICY, "security policy", NULL),
 	OBJECT(CHLAUTH, KEPT | QD_CLASS_ANY_KEYWORD | QD_CLASS_ANY_NAME, "channel rule", NULL,
 	       QD_VALUE_MAX, qd_common_attributes),
-	OBJECT(AUTHREC, KEPT | QD_CLASS_ANY_NAME, "record of authority", NULL, QD_VALUE_MAX,
+	OBJECT(AUTHREC, ACTS | QD_CLASS_ANY_NAME, "record of authority", NULL, QD_VALUE_MAX,
 	       qd_authrec_attributes),
 };
 

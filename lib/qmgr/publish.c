@@ -7,6 +7,7 @@
 #include "qmgr/publish.h"
 
 #include "base/os.h"
+#include "qmgr/authority.h"
 #include "qmgr/fanout.h"
 #include "qmgr/queue.h"
 #include "qmgr/retained.h"
@@ -167,6 +168,8 @@ static int start_publisher(struct qd_queue *handle, const char *object, const ch
 	publisher->fanout.connection = connection;
 	publisher->fanout.policy = &publisher->policy;
 	rc = qd_topic_join(connection->catalog, object, topic, &publisher->topic, error);
+	if (rc == 0 && (handle->flags & QD_OPEN_OUTPUT))
+		rc = qd_authorize_publish(handle, qd_publisher_topic(publisher), error);
 	publisher->retainer.connection = connection;
 	publisher->retainer.topic = qd_publisher_topic(publisher);
 	return rc;

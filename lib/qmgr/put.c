@@ -15,6 +15,7 @@
 #include "qmgr/message.h"
 #include "qmgr/publish.h"
 #include "qmgr/queue.h"
+#include "qmgr/quiesce.h"
 #include "qmgr/stream.h"
 #include "qmgr/trigger.h"
 #include "qmgr/unit.h"
@@ -467,6 +468,13 @@ static int check_put(const struct qd_queue *queue, const struct qd_put_options *
 	if (!(queue->flags & QD_OPEN_OUTPUT))
 		return qd_fail(error, QD_RC_NOT_OPEN_FOR_OUTPUT, "%s is not open for output",
 		               qd_queue_name(queue));
+	if (queue->refuses_context && (options->flags & QD_PUT_KEEP_CONTEXT))
+		return qd_fail(
+			error, QD_RC_NOT_AUTHORIZED,
+			"keeping a message's context takes PASSALL or SETALL authority on %.200s",
+			qd_queue_name(queue));
+	if (qd_check_may_work(queue->connection, error) != 0)
+		return error->reason;
 	return qd_check_call(options->flags & ~(PUT_FLAGS | (queue->publisher ? TOPIC_FLAGS : 0)),
 	                     options->wait_ms, error);
 }

@@ -9,9 +9,11 @@
 
 #include "base/name.h"
 #include "base/os.h"
+#include "qmgr/authority.h"
 #include "qmgr/dynamic.h"
 #include "qmgr/in_doubt.h"
 #include "qmgr/publish.h"
+#include "qmgr/quiesce.h"
 #include "qmgr/stream.h"
 #include "qmgr/trigger.h"
 #include "qmgr/upkeep.h"
@@ -220,7 +222,13 @@ int qd_open_with(struct qd_connection *connection, const struct qd_open_options 
 	if (rc != 0)
 		return rc;
 	(*queue)->flags = flags;
-	rc = open_by_name(*queue, options, error);
+	rc = flags & CHANGING_FLAGS ? qd_check_may_work(connection, error) : 0;
+	if (rc == 0)
+		rc = qd_authorize_open(*queue, options, error);
+	if (rc == 0)
+		rc = open_by_name(*queue, options, error);
+	if (rc == 0)
+		rc = qd_authorize_path(*queue, error);
 	if (rc == 0 && (flags & QD_OPEN_ANY_INPUT))
 		rc = attach(*queue, input_role(*queue), error);
 	if (rc == 0 && (flags & QD_OPEN_OUTPUT) && (*queue)->log)
@@ -375,6 +383,8 @@ int qd_queue_wait(struct qd_queue *queue, enum qd_store_event event, int64_t wai
 	/* The store sees only the changes since the attempt; this sees those just before it. */
 	if (!qd_queue_is_current(queue))
 		return 0;
+	if (qd_check_running(queue->connection, error) != 0)
+		return error->reason;
 	if (qd_in_doubt_settle(queue))
 		return 0;
 	if ((qd_store_chores(queue->log) & QD_CHORE_PREPARED) &&

@@ -37,6 +37,7 @@ struct qd_queue {
 	bool is_quiet;        /* the library opened it by name for itself */
 	bool takes_copies;    /* for another queue's STREAMQ */
 	struct qd_hold *hold; /* on the temporary queue that it made */
+	bool refuses_context; /* its user may not put with QD_PUT_KEEP_CONTEXT */
 
 	/* Good while the store's generation stays at this one. */
 	uint64_t generation;

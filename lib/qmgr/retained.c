@@ -10,6 +10,7 @@
 #include "qmgr/retained.h"
 
 #include "format/topic.h"
+#include "qmgr/authority.h"
 #include "qmgr/fanout.h"
 #include "qmgr/queue.h"
 #include "qmgr/subscription.h"
@@ -261,6 +262,8 @@ int qd_clear_retained(struct qd_connection *connection, const char *pattern, str
 {
 	int rc = qd_topic_check(pattern ? pattern : "", error);
 
+	if (rc == 0)
+		rc = qd_authorize_clear_topic(connection, pattern, error);
 	return rc != 0 ? rc : remove_matching(connection, pattern, true, error);
 }
 

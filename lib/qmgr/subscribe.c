@@ -5,7 +5,9 @@
  * two who create one name cannot both think that they made it.
  */
 #include "base/os.h"
+#include "qmgr/authority.h"
 #include "qmgr/queue.h"
+#include "qmgr/quiesce.h"
 #include "qmgr/subscription.h"
 #include "qmgr/temporary.h"
 #include "qmgr/topic_object.h"
@@ -116,8 +118,10 @@ static int create_or_resume(struct qd_subscription *subscription,
 	}
 	if (rc != 0)
 		return rc;
-	return entry->version == 0 ? create(subscription, options, error)
-	                           : resume(entry, options, pattern, error);
+	if (entry->version == 0)
+		return create(subscription, options, error);
+	rc = resume(entry, options, pattern, error);
+	return rc != 0 ? rc : qd_authorize_subscription(subscription->connection, entry, error);
 }
 
 static int start(struct qd_subscription *subscription, const struct qd_subscribe_options *options,
@@ -161,6 +165,8 @@ int qd_subscribe(struct qd_connection *connection, const struct qd_subscribe_opt
 	int rc = check_options(options, error);
 
 	*subscription = NULL;
+	if (rc == 0)
+		rc = qd_check_may_work(connection, error);
 	if (rc == 0 && name == made_up)
 		rc = qd_unique_name("SYSTEM.NDURABLE.", made_up, error);
 	if (rc != 0)
@@ -188,6 +194,16 @@ const char *qd_subscription_name(const struct qd_subscription *subscription)
 const char *qd_subscription_queue(const struct qd_subscription *subscription)
 {
 	return qd_entry_text(&subscription->entry, "DEST");
+}
+
+bool qd_subscribes_through(const struct qd_connection *connection, const char *queue)
+{
+	for (const struct qd_subscription *held = connection->subscriptions; held;
+	     held = held->next)
+		if (qd_entry_is(&held->entry, "DESTCLAS", "MANAGED") &&
+		    qd_entry_is(&held->entry, "DEST", queue))
+			return true;
+	return false;
 }
 
 void qd_subscription_close(struct qd_subscription *subscription)

@@ -13,6 +13,7 @@
 #include "format/id.h"
 #include "format/selector.h"
 #include "format/topic.h"
+#include "qmgr/authority.h"
 #include "qmgr/retained.h"
 #include "qmgr/temporary.h"
 #include "qmgr/topic_object.h"
@@ -216,6 +217,8 @@ static int stage_new(struct qd_change *change, struct qd_error *error)
 	qd_entry_set(entry, QD_ENTRY_WHILE_HELD, durable ? "" : "1");
 	rc = resolve_pattern(change, error);
 	if (rc == 0)
+		rc = qd_authorize_subscription(change->catalog->connection, entry, error);
+	if (rc == 0)
 		rc = check_topic_allows(change, error);
 	if (rc == 0 && is_managed(entry))
 		rc = stage_managed_queue(change, error);
@@ -230,8 +233,8 @@ static int stage_new(struct qd_change *change, struct qd_error *error)
 static int keep_what_is_fixed(struct qd_change *change, struct qd_error *error)
 {
 	static const char compared[][16] = { "TOPICSTR", "TOPICOBJ", "WSCHEMA", "DESTCLAS" };
-	static const char carried[][16] = { "DURABLE", "SUBTYPE", QD_SUB_PATTERN, QD_ENTRY_FILED,
-		                            QD_ENTRY_WHILE_HELD };
+	static const char carried[][16] = { "DURABLE",      "SUBTYPE",           QD_SUB_PATTERN,
+		                            QD_ENTRY_FILED, QD_ENTRY_WHILE_HELD, QD_SUB_CREATOR };
 	const struct qd_entry *before = &change->before;
 	struct qd_entry *entry = &change->entry;
 

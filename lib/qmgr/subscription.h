@@ -23,6 +23,9 @@ int qd_subscription_correl_id(const struct qd_entry *subscription, struct qd_id 
 int qd_subscription_stage(struct qd_change *change, struct qd_error *error);
 int qd_subscription_stage_removal(struct qd_change *change, struct qd_error *error);
 
+/* Whether it is the managed queue of a subscription that the connection holds. */
+bool qd_subscribes_through(const struct qd_connection *connection, const char *queue);
+
 int qd_fail_subscription_in_use(const char *name, struct qd_error *error);
 
 #endif

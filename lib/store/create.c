@@ -5,6 +5,8 @@
  * N2  Under its first name it is made first.  Only where it says that an earlier attempt was cut
  *     short are existing files overwritten.
  */
+#include "store/create.h"
+
 #include "base/clock.h"
 #include "store/files.h"
 #include "store/identity.h"
@@ -108,22 +110,41 @@ static bool note_name(void *context, const char *name)
 	return true;
 }
 
-static int claim_directory(struct qd_store *store, const char *path, struct qd_error *error)
+/* *is_unfinished says whether an earlier attempt may be finished, and then whether there is one. */
+static int check_vacant(int directory, const char *path, bool *is_unfinished,
+                        struct qd_error *error)
 {
 	struct contents contents = { 0 };
 
-	if (qd_os_list(store->directory, note_name, &contents) < 0)
+	if (qd_os_list(directory, note_name, &contents) < 0)
 		return qd_fail_system(error, "cannot list %s", path);
+	*is_unfinished &= contents.is_unfinished;
 	if (contents.is_store)
 		return qd_fail(error, QD_RC_OBJECT_ALREADY_EXISTS,
 		               "%s already holds a queue manager", path);
-	if (contents.has_others && !contents.is_unfinished)
+	if ((contents.has_others || contents.is_unfinished) && !*is_unfinished)
 		return qd_fail(error, QD_RC_USAGE,
 		               "%s holds other files; a queue manager needs a directory of its own",
 		               path);
-	store->identity = contents.is_unfinished
-	                          ? qd_os_open(store->directory, UNFINISHED_FILE, O_RDWR)
-	                          : qd_os_create(store->directory, UNFINISHED_FILE);
+	return 0;
+}
+
+int qd_site_check_vacant(int directory, const char *path, struct qd_error *error)
+{
+	bool is_unfinished = false;
+
+	return check_vacant(directory, path, &is_unfinished, error);
+}
+
+static int claim_directory(struct qd_store *store, const char *path, struct qd_error *error)
+{
+	bool is_unfinished = true;
+	int reason = check_vacant(store->directory, path, &is_unfinished, error);
+
+	if (reason != 0)
+		return reason;
+	store->identity = is_unfinished ? qd_os_open(store->directory, UNFINISHED_FILE, O_RDWR)
+	                                : qd_os_create(store->directory, UNFINISHED_FILE);
 	if (store->identity < 0)
 		return qd_fail_system(error, "cannot create files in %s", path);
 	return sync_directory(store->directory, path, error);
@@ -178,9 +199,9 @@ static int make_queues(struct qd_store *store, const char *const *names, struct 
 }
 
 static int fill(struct qd_store *store, const char *path, const struct qd_store_layout *layout,
-                struct qd_error *error)
+                uint32_t epoch, struct qd_error *error)
 {
-	int reason = qd_journal_create(store, QD_JOURNAL_FILE, 1, error);
+	int reason = qd_journal_create(store, QD_JOURNAL_FILE, epoch, error);
 
 	if (reason == 0)
 		reason = make_reserve(store, error);
@@ -201,28 +222,41 @@ static int fill(struct qd_store *store, const char *path, const struct qd_store_
 	return sync_directory(store->directory, path, error);
 }
 
+int qd_site_fill(struct qd_store *store, const char *path, const struct qd_store_layout *layout,
+                 uint32_t epoch, struct qd_error *error)
+{
+	int reason = claim_directory(store, path, error);
+
+	if (reason == 0)
+		reason = fill(store, path, layout, epoch, error);
+	qd_os_close(store->queues);
+	qd_os_close(store->journal);
+	qd_os_close(store->identity);
+	return reason;
+}
+
+int qd_site_open(const char *path, int *directory, struct qd_error *error)
+{
+	int reason = make_directories(path, error);
+
+	if (reason != 0)
+		return reason;
+	*directory = qd_os_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+	if (*directory < 0)
+		return qd_fail_system(error, "cannot open %s", path);
+	reason = qd_refuse_network(*directory, path, error);
+	return reason != 0 ? reason : lock_directory(*directory, path, error);
+}
+
 int qd_store_create(const char *path, const struct qd_store_layout *layout, struct qd_error *error)
 {
 	struct qd_store store = { .directory = -1, .identity = -1, .journal = -1, .queues = -1 };
 	int reason = qd_identity_invent(&store, layout, error);
 
 	if (reason == 0)
-		reason = make_directories(path, error);
-	if (reason != 0)
-		return reason;
-	store.directory = qd_os_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
-	if (store.directory < 0)
-		return qd_fail_system(error, "cannot open %s", path);
-	reason = qd_refuse_network(store.directory, path, error);
+		reason = qd_site_open(path, &store.directory, error);
 	if (reason == 0)
-		reason = lock_directory(store.directory, path, error);
-	if (reason == 0)
-		reason = claim_directory(&store, path, error);
-	if (reason == 0)
-		reason = fill(&store, path, layout, error);
-	qd_os_close(store.queues);
-	qd_os_close(store.journal);
-	qd_os_close(store.identity);
+		reason = qd_site_fill(&store, path, layout, 1, error);
 	qd_os_close(store.directory);
 	return reason;
 }

@@ -291,6 +291,7 @@ static int look_for_more(struct qd_past *past, struct qd_error *error)
 
 static int fill_or_wait(struct qd_past *past, int64_t wait_ms, struct qd_error *error)
 {
+	uint64_t generation = qd_store_generation(past->queue->store);
 	int64_t deadline = qd_deadline_after(wait_ms);
 	int reason;
 
@@ -301,7 +302,8 @@ static int fill_or_wait(struct qd_past *past, int64_t wait_ms, struct qd_error *
 		reason = look_for_more(past, error);
 		wait_ms = qd_deadline_left_ms(deadline);
 		if (reason == 0 && is_at_end(past)) {
-			if (is_over || wait_ms == 0)
+			if (is_over || wait_ms == 0 ||
+			    qd_store_generation(past->queue->store) != generation)
 				break;
 			reason = qd_store_wait(past->queue, QD_AWAIT_MESSAGE,
 			                       wait_ms < 0 ? WATCH_MS : QD_MIN(wait_ms, WATCH_MS),

@@ -6,6 +6,7 @@
  */
 #include "base/clock.h"
 #include "base/fork.h"
+#include "base/group.h"
 #include "store/append.h"
 #include "store/files.h"
 #include "store/identity.h"
@@ -24,7 +25,7 @@ static int open_files(struct qd_store *store, const char *path, struct qd_error 
 {
 	int reason;
 
-	store->directory = qd_os_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+	store->directory = qd_group_open_store(path);
 	if (store->directory >= 0)
 		store->identity = qd_os_open(store->directory, QD_IDENTITY_FILE, O_RDWR);
 	if (store->identity < 0 && (errno == ENOENT || errno == ENOTDIR))
@@ -195,6 +196,18 @@ const char *qd_store_name(const struct qd_store *store)
 uint64_t qd_store_id(const struct qd_store *store)
 {
 	return store->id;
+}
+
+uint32_t qd_store_owner(const struct qd_store *store)
+{
+	struct qd_os_file_status status = { 0 };
+
+	return qd_os_status(store->directory, &status) == 0 ? status.owner : 0;
+}
+
+bool qd_store_is_guest(const struct qd_store *store)
+{
+	return qd_group_is_guest_in(store->directory);
 }
 
 uint64_t qd_store_generation(const struct qd_store *store)

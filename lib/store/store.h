@@ -85,6 +85,12 @@ void qd_store_close(struct qd_store *store);
 const char *qd_store_name(const struct qd_store *store);
 uint64_t qd_store_id(const struct qd_store *store);
 
+/* The uid that owns its directory, or root's if that cannot be told. */
+uint32_t qd_store_owner(const struct qd_store *store);
+
+/* Whether the caller reaches it only through a tool's borrowed group. */
+bool qd_store_is_guest(const struct qd_store *store);
+
 /* Changes whenever a unit that called qd_unit_raise_generation commits.  Costs one load. */
 uint64_t qd_store_generation(const struct qd_store *store);
 
@@ -387,7 +393,8 @@ struct qd_past; /* a reader of all that a queue has had; qd_history_start tells 
 int qd_past_open(struct qd_store_queue *queue, const struct qd_history_window *window,
                  struct qd_past **past, struct qd_history_extent *extent, struct qd_error *error);
 
-/* The messages are valid until the next call.  Finding none is no failure. */
+/* The messages last until the next call.  Finding none is no failure; a new generation ends a wait.
+ */
 int qd_past_read(struct qd_past *past, int64_t wait_ms, const struct qd_stored **messages,
                  size_t *count, struct qd_error *error);
 void qd_past_close(struct qd_past *past); /* NULL is allowed */
