@@ -44,7 +44,7 @@ void qd_route_close(struct qd_route *route)
 
 /* ---- The legs ---- */
 
-/* A generation has two files while it is being gzipped. */
+/* A generation has two files while it is being gzipped, and a crash can leave only the draft. */
 static int list_legs(struct qd_store *store, struct qd_route *route, struct qd_error *error)
 {
 	const struct qd_log *live = &route->live.log;
@@ -57,7 +57,8 @@ static int list_legs(struct qd_store *store, struct qd_route *route, struct qd_e
 	for (size_t i = 0; reason == 0 && i < QD_ITEM_COUNT(&files, struct qd_history_file); i++) {
 		const struct qd_history_file *file = QD_ITEMS(&files, struct qd_history_file) + i;
 
-		if (file->generation == leg.file.generation || file->generation >= live->generation)
+		if (strstr(file->name, QD_NEXT_SUFFIX) || file->generation == leg.file.generation ||
+		    file->generation >= live->generation)
 			continue;
 		leg.file = *file;
 		qd_buffer_add(&route->legs, &leg, sizeof(leg));
@@ -166,10 +167,13 @@ static int examine_gap(struct qd_route *route, size_t index, struct gap *gap,
 int qd_route_plan(struct qd_store_queue *queue, const struct qd_bounds *bounds,
                   struct qd_route *route, struct qd_history_extent *extent, struct qd_error *error)
 {
+	struct qd_error ignored;
 	size_t first = 0;
 	int reason;
 
 	*route = (struct qd_route){ .directory = -1 };
+	/* After a failed sync the journal may still have what the live log has lost. */
+	(void)qd_store_checkpoint(queue->store, &ignored);
 	reason = qd_generation_open_live(queue, &route->live, error); /* R1 */
 	*extent = (struct qd_history_extent){ .queue_id = route->live.log.id };
 	if (reason == 0)
