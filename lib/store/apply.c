@@ -153,6 +153,20 @@ static int hold(struct application *application, const struct qd_operation *oper
 	return 0;
 }
 
+/* Nobody may have what it returns before the decision is durable. */
+static void release(const struct application *application, uint64_t holder)
+{
+	struct qd_run run;
+
+	while (qd_owner_next_claim(application->index, holder, 0, &run)) {
+		struct qd_run returned = run;
+
+		returned.position = QD_MAX(run.position, application->position);
+		qd_runs_return(application->index, &run, &returned, application->now_ms);
+	}
+	qd_owner_release(application->index, holder, application->now_ms);
+}
+
 static int apply_operation(struct application *application, const struct qd_operation *operation,
                            struct qd_error *error)
 {
@@ -176,8 +190,7 @@ static int apply_operation(struct application *application, const struct qd_oper
 		reason = hold(application, operation, error);
 		break;
 	case QD_OPERATION_RELEASE:
-		qd_owner_release(index, QD_OWNER_PREPARED | operation->id % QD_OWNER_PREPARED,
-		                 application->now_ms);
+		release(application, QD_OWNER_PREPARED | operation->id % QD_OWNER_PREPARED);
 		break;
 	case QD_OPERATION_DROP:
 		atomic_store(&index->header->status, QD_INDEX_DROPPED);
