@@ -12,6 +12,7 @@
 #include "store/checkpoint.h"
 #include "store/files.h"
 #include "store/lock.h"
+#include "store/sync.h"
 
 #include <fcntl.h>
 
@@ -113,6 +114,9 @@ int qd_state_join(struct qd_store *store, struct qd_error *error)
 			reason = compare_with_journal(store, &is_trusted, error);
 			qd_commit_unlock(store);
 		}
+		if (is_trusted)
+			qd_sync_mend(store);
+		is_trusted &= !atomic_load(&store->state->broken);
 	}
 	if (reason != 0 || !is_trusted)
 		qd_state_leave(store);

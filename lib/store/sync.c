@@ -123,6 +123,18 @@ int qd_sync_await(struct qd_store *store, uint64_t position, struct qd_error *er
 	return reason;
 }
 
+void qd_sync_mend(struct qd_store *store)
+{
+	struct qd_mutex *lock = &store->state->sync;
+	struct qd_error ignored;
+
+	/* Taking it from the dead marks it dirty. */
+	if (atomic_load(&lock->word) != 0 && qd_mutex_try(store, lock))
+		qd_mutex_unlock(lock);
+	if (atomic_load(&lock->dirty))
+		(void)qd_sync_await(store, qd_journal_tail(store), &ignored);
+}
+
 int qd_sync_anchor(struct qd_store *store, const struct qd_anchor *anchor, struct qd_error *error)
 {
 	int reason = qd_mutex_lock(store, &store->state->sync, error);

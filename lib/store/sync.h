@@ -7,6 +7,9 @@
 /* Returns once the journal is durable up to position, syncing it if nobody else is. */
 int qd_sync_await(struct qd_store *store, uint64_t position, struct qd_error *error);
 
+/* Does again a sync that failed or whose process died, to learn whether the store is broken. */
+void qd_sync_mend(struct qd_store *store);
+
 /* Says that a record which is going to be awaited has been appended. */
 void qd_sync_announce(struct qd_store *store);
 
