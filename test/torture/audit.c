@@ -297,7 +297,7 @@ static void audit_main(void *context)
 	struct world *world = audit->world;
 
 	if (!audit->model->store_exists) {
-		int reason = create_small_store(&audit->error);
+		int reason = qd_store_create(STORE_PATH, &small_layout, &audit->error);
 
 		REQUIRE(reason == 0 || reason == QD_RC_OBJECT_ALREADY_EXISTS,
 		        "promise 6: a creation that was cut short cannot be done again: %s",
@@ -323,5 +323,5 @@ void world_audit(struct world *world)
 	world->machine->odds = (struct odds){ 0 };
 	machine_spawn(world->machine, audit_main, NULL, &audit);
 	machine_run(world->machine);
-	world->faults_struck = false;
+	world->audited = world->heeded;
 }

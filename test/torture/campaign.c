@@ -101,8 +101,8 @@ void campaign_print(const struct campaign_result *result)
 
 	printf("# %" PRIu64 " seeds, %" PRIu64 " crash states (%" PRIu64
 	       " on the heels of another), %" PRIu64 " commits, %" PRIu64 " kills, %" PRIu64
-	       " failed calls, %" PRIu64 " damaged logs; %u failures\n",
+	       " failed calls, %" PRIu64 " damaged files; %u failures\n",
 	       result->seeds, totals->crash_states, totals->repeated_cuts, totals->commits,
-	       totals->kills, totals->failed_calls, totals->damaged_logs,
+	       totals->kills, totals->failed_calls, totals->damaged_files,
 	       result->violations + result->crashes);
 }

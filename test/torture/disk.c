@@ -210,13 +210,17 @@ static size_t whole_blocks(size_t bytes)
 	return (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
 }
 
+size_t disk_bytes_of(const struct inode *inode)
+{
+	return is_in_use(inode) ? whole_blocks(inode->backed_bytes) : 0;
+}
+
 size_t disk_used_bytes(const struct disk *disk)
 {
 	size_t used = 0;
 
 	for (const struct inode *inode = disk->inodes; inode; inode = inode->next)
-		if (is_in_use(inode))
-			used += whole_blocks(inode->backed_bytes);
+		used += disk_bytes_of(inode);
 	return used;
 }
 
@@ -374,6 +378,7 @@ void disk_evict(struct disk *disk, bool even_if_open)
 		    file->cached.is_region)
 			continue;
 		TRACE("the cache forgets the clean pages of %s", file->label);
+		disk->evictions++;
 		contents_copy(&file->cached, &file->durable);
 		for (const struct change *change = file->unsynced; change; change = change->next)
 			contents_apply(&file->cached, change);

@@ -67,10 +67,12 @@ struct disk {
 	struct inode *root;
 	uint64_t serial; /* of the latest change */
 	size_t capacity_bytes;
+	unsigned evictions; /* of files that have had a sync fail */
 };
 
 struct disk *disk_new(void);
 void disk_free(struct disk *disk);
+size_t disk_bytes_of(const struct inode *inode);
 size_t disk_used_bytes(const struct disk *disk);
 
 /* A new disk with one of the states in which a power cut could leave this one. */

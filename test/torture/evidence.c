@@ -68,6 +68,10 @@ static void judge_rivals(struct model *model, const struct sighting *sighting, u
 		          was_deferred ? "bears its mark" : "is free again");
 		if (was_deferred && message->holder == unit)
 			model_return_deferred(message);
+		if (stage == STAGE_RESOLVING) {
+			message->holder = 0;
+			model_end(model, unit);
+		}
 	}
 }
 

@@ -170,7 +170,12 @@ struct disk *disk_after_power_cut(struct disk *disk, struct random *random)
 	disk->root->survivor = after->root;
 	survive(after, disk->root, random);
 
-	/* A file whose removal was lost takes its blocks back, which nobody else can have had. */
-	after->capacity_bytes = QD_MAX(disk->capacity_bytes, disk_used_bytes(after));
+	/* A file system gives blocks out again only once their release is durable. */
+	after->capacity_bytes = disk->capacity_bytes;
+	for (const struct inode *inode = disk->inodes; inode && disk->capacity_bytes != SIZE_MAX;
+	     inode = inode->next)
+		if (inode->survivor && disk_bytes_of(inode->survivor) > disk_bytes_of(inode))
+			after->capacity_bytes +=
+				disk_bytes_of(inode->survivor) - disk_bytes_of(inode);
 	return after;
 }

@@ -12,7 +12,7 @@ TEST(the_store_keeps_its_promises_through_power_cuts_kills_and_faults)
 	campaign_print(&result);
 	CHECK_INT(result.violations + result.crashes, 0);
 	CHECK(result.totals.crash_states >= CRASH_STATES && result.totals.repeated_cuts > 0);
-	CHECK(result.totals.commits > 0 && result.totals.damaged_logs > 0);
+	CHECK(result.totals.commits > 0 && result.totals.damaged_files > 0);
 	CHECK(result.totals.kills > 0 && result.totals.failed_calls > 0);
 }
 

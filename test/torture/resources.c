@@ -191,7 +191,7 @@ SIMULATED(memory_does_not_grow_with_one_unit_that_loads_or_drains_a_queue)
 
 static struct connection connect_to_small_store(void)
 {
-	CHECK_OK(create_small_store(&error));
+	CHECK_OK(qd_store_create(STORE_PATH, &small_layout, &error));
 	return connect_to(STORE_PATH);
 }
 

@@ -20,7 +20,7 @@
 #define RISKS_TO_WATCH 8
 
 /* The seam's two, and the store's own functions that sync on behalf of their callers. */
-static const char *const syncing_calls[] = { "qd_os_sync(", "qd_os_sync_directory(",
+static const char *const syncing_calls[] = { "qd_os_sync(",    "sync_directory(",  "sync_names(",
 	                                     "write_durably(", "qd_log_complete(", "sync_once(" };
 
 /* Shared with the workers, so that each address is looked up once. */
@@ -128,6 +128,7 @@ static bool is_caught(void)
 	struct campaign campaign = { 1, CRASH_STATES_TO_CATCH, .workers = 1, .is_quiet = true };
 	struct campaign_result result;
 
+	alarm(CHECK_LIMIT_SECONDS);
 	is_lying = true;
 	result = campaign_run(&campaign);
 	printf("# %s: %s after %" PRIu64 " seeds\n", sites[chosen_site],

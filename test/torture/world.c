@@ -2,8 +2,6 @@
 #include "world.h"
 
 #include "base/bytes.h"
-#include "store/files.h"
-#include "store/log.h"
 #include "trace.h"
 
 #include <errno.h>
@@ -13,6 +11,7 @@
 #define ROUNDS_PER_BOOT 2
 #define OPERATIONS_PER_ROUND 30
 #define OPERATIONS_PER_BRANCH 4
+#define DAMAGES_PER_ROUND 4
 #define GENERATION_MAX 3
 #define FAULT_SEED_PERIOD 8
 #define ODDS_OF_BRANCHING_AGAIN 150
@@ -78,17 +77,16 @@ static struct fault choose_fault(struct random *random)
 
 void world_heed(struct world *world)
 {
+	const struct machine *computer = world->machine;
+	struct mishaps now = { computer->faults, computer->stops ? computer->stalls : 0,
+		               computer->disk->evictions };
 	struct model *model = world->model;
 
-	model->latest_wall_ms = QD_MAX(model->latest_wall_ms, machine_wall_ms(world->machine));
-	model->shaken |= world->plan.stops_processes && world->machine->stalls > 0;
-	if (world->machine->faults > world->faults_heeded) {
-		world->totals->failed_calls += world->machine->faults - world->faults_heeded;
-		world->faults_heeded = world->machine->faults;
-		world->faults_struck = true;
-		model->shaken = true;
-		model->may_recover |= world->plan.evicts_open_files;
-	}
+	model->latest_wall_ms = QD_MAX(model->latest_wall_ms, machine_wall_ms(computer));
+	model->shaken |= now.faults > world->heeded.faults || now.stops > world->heeded.stops;
+	model->may_recover |= now.evictions > world->heeded.evictions;
+	world->totals->failed_calls += now.faults - world->heeded.faults;
+	world->heeded = now;
 }
 
 /* ---- Power cuts ---- */
@@ -98,8 +96,8 @@ static void at_risk(void *context);
 static void adopt(struct world *world, struct machine *computer)
 {
 	world->machine = computer;
-	world->faults_heeded = 0;
-	world->faults_struck = false;
+	world->heeded = (struct mishaps){ 0 };
+	world->audited = world->heeded;
 	computer->evicts_at_once = world->plan.evicts_open_files;
 	computer->stops = world->plan.stops_processes;
 	computer->at_risk = at_risk;
@@ -200,50 +198,17 @@ static void delete_run_directory(struct world *world)
 	world->model->may_recover = true;
 }
 
-/* Work that the journal could not give to a damaged log is kept for a repair. */
-static void check_orphans_are_durable(struct world *world)
-{
-	const char *path = STORE_PATH "/queues/ORDERS" QD_ORPHAN_SUFFIX;
-	const struct inode *orphans = disk_walk(world->machine->disk->root, path);
-	struct disk *after = disk_after_power_cut(world->machine->disk, &world->random);
-	const struct inode *left = disk_walk(after->root, path);
-
-	REQUIRE(!orphans || (left && left->cached.length == orphans->cached.length),
-	        "promise 4: a power cut loses the work that a damaged log could not take");
-	disk_free(after);
-}
-
-/* Overwrites a byte of a log, or cuts the log short, in a branch of its own. */
-static void explore_damage(struct world *trunk)
+static void explore_damage(struct world *trunk, void (*story)(struct world *))
 {
 	size_t trace_start = trace_length();
 	struct world branch = *trunk;
-	struct random *random = &branch.random;
-	struct inode *log;
 
 	branch.random = random_fork(&trunk->branching);
+	branch.branching = random_fork(&trunk->branching);
 	branch.odds_of_branch = 0;
 	branch.model = model_copy(trunk->model);
 	cut_power(trunk->machine, &branch);
-	if (one_in(random, 2))
-		world_audit(&branch);
-	log = disk_walk(branch.machine->disk->root, STORE_PATH "/queues/ORDERS.qlog");
-	if (log) {
-		size_t reach = one_in(random, 3) ? QD_LOG_HEADER_BYTES : log->cached.length;
-		size_t offset = random_below(random, reach);
-		uint8_t byte =
-			log->cached.data[offset] ^ (uint8_t)random_between(random, 1, UINT8_MAX);
-
-		TRACE("%s is damaged at %zu", log->label, offset);
-		if (one_in(random, 4))
-			disk_set_length(branch.machine->disk, log, offset);
-		else
-			disk_write(branch.machine->disk, log, &byte, 1, offset);
-		branch.damaged_queue = queue_names[0];
-		branch.totals->damaged_logs++;
-		world_audit(&branch);
-		check_orphans_are_durable(&branch);
-	}
+	story(&branch);
 	free_machine(&branch, branch.machine);
 	free(branch.model);
 	trace_forget_after(trace_start);
@@ -294,8 +259,9 @@ static void live_one_boot(struct world *world)
 			delete_run_directory(world);
 		world_audit(world);
 		limit_disk(world);
-		for (unsigned i = 0; i < 4; i++)
-			explore_damage(world);
+		for (unsigned i = 0; world->model->store_exists && i < DAMAGES_PER_ROUND; i++)
+			explore_damage(world,
+			               i == 0 ? world_damage_and_repair : world_damage_and_audit);
 	}
 }
 

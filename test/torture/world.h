@@ -37,10 +37,17 @@ struct plan {
 struct totals {
 	_Atomic uint64_t crash_states;
 	_Atomic uint64_t repeated_cuts; /* of those, in or just after a recovery */
-	_Atomic uint64_t damaged_logs;
+	_Atomic uint64_t damaged_files;
 	_Atomic uint64_t commits;
 	_Atomic uint64_t kills;
 	_Atomic uint64_t failed_calls;
+};
+
+/* Counts, since the boot. */
+struct mishaps {
+	uint64_t faults;
+	uint64_t stops;
+	uint64_t evictions;
 };
 
 struct world {
@@ -54,9 +61,10 @@ struct world {
 	unsigned odds_of_branch;
 	unsigned risks_until_halt; /* 0: the power stays on */
 	unsigned operations_left;
-	uint64_t faults_heeded;
-	bool faults_struck; /* since the last audit */
+	struct mishaps heeded;
+	struct mishaps audited; /* these excuse nothing any more */
 	const char *damaged_queue;
+	const char *spoilt_file;
 };
 
 /* ---- Stories (world.c) ---- */
@@ -78,6 +86,11 @@ void world_work(struct world *world, unsigned operation_count);
 /* Reads all that the store holds, with nothing else running, and requires it to fit the model. */
 void world_audit(struct world *world);
 
-int create_small_store(struct qd_error *error);
+extern const struct qd_store_layout small_layout;
+
+/* ---- Damage, to a world that has just booted and is then thrown away (damage.c) ---- */
+
+void world_damage_and_audit(struct world *world);
+void world_damage_and_repair(struct world *world);
 
 #endif
