@@ -76,7 +76,7 @@ static bool browse(struct audit *audit, unsigned queue, enum qd_fetch_scope scop
 }
 
 /* No fetch shows an expired message that a prepared unit holds; the depth must account for it. */
-static void assume_hidden(struct audit *audit, unsigned queue)
+static void assume_hidden(struct audit *audit, unsigned queue, bool persistent)
 {
 	const struct model *model = audit->model;
 	uint64_t shown = 0;
@@ -89,6 +89,7 @@ static void assume_hidden(struct audit *audit, unsigned queue)
 
 		if (message->queue == queue && !audit->present[number] &&
 		    audit->listed[message->holder] && message->envelope.expires_ms != 0 &&
+		    message->envelope.persistent == persistent &&
 		    model_holds(model, number, NEVER)) {
 			audit->present[number] = true;
 			shown++;
@@ -109,8 +110,10 @@ static void read_queue(struct audit *audit, unsigned queue)
 	if (is_sound(audit, queue,
 	             qd_store_status(*handle, &audit->statuses[queue], &audit->error)) &&
 	    browse(audit, queue, QD_FETCH_ALL, audit->present) &&
-	    browse(audit, queue, QD_FETCH_EXPIRED, audit->present))
-		assume_hidden(audit, queue);
+	    browse(audit, queue, QD_FETCH_EXPIRED, audit->present)) {
+		assume_hidden(audit, queue, true);
+		assume_hidden(audit, queue, false);
+	}
 }
 
 static void check_existence(const struct audit *audit, unsigned queue)
@@ -302,7 +305,8 @@ static void audit_main(void *context)
 		REQUIRE(reason == 0 || reason == QD_RC_OBJECT_ALREADY_EXISTS,
 		        "promise 6: a creation that was cut short cannot be done again: %s",
 		        audit->error.text);
-		audit->model->store_exists = reason == 0;
+		if (reason == 0)
+			model_store_created(audit->model);
 	}
 	MUST(audit, qd_store_open(STORE_PATH, &audit->store, &audit->error));
 	MUST(audit, qd_store_batch_new(&audit->batch, &audit->error));

@@ -44,7 +44,7 @@ static void spoil(struct world *world, const char *path)
 	size_t offset;
 	uint8_t byte;
 
-	if (!file)
+	if (!file || file->cached.length == 0)
 		return;
 	reach = one_in(random, 3) ? QD_LOG_HEADER_BYTES : SIZE_MAX;
 	offset = random_below(random, QD_MIN(reach, file->cached.length));
@@ -72,14 +72,28 @@ static void check_orphans_are_durable(struct world *world)
 	disk_free(after);
 }
 
+static void only_recover(void *context)
+{
+	struct qd_store *store;
+	struct qd_error error;
+
+	(void)context;
+	REQUIRE(qd_store_open(STORE_PATH, &store, &error) == 0,
+	        "promise 4: one damaged log stops the whole store: %s", error.text);
+	qd_store_close(store);
+}
+
 void world_damage_and_audit(struct world *world)
 {
 	if (one_in(&world->random, 2))
 		world_audit(world);
+	world->machine->disk->capacity_bytes = SIZE_MAX;
 	spoil(world, ORDERS_PATH);
 	world->damaged_queue = queue_names[0];
-	world_audit(world);
+	machine_spawn(world->machine, only_recover, NULL, NULL);
+	machine_run(world->machine);
 	check_orphans_are_durable(world);
+	world_audit(world);
 }
 
 /* ---- Repair ---- */

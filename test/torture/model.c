@@ -276,6 +276,13 @@ void model_abandon(struct model *model, unsigned number, bool killed)
 	model_end(model, number);
 }
 
+/* It is created with the first queue in it, which is older than any drop. */
+void model_store_created(struct model *model)
+{
+	model->store_exists = true;
+	model->queues[0].last_found = QD_MAX(model->queues[0].last_found, 1);
+}
+
 static void stop(struct model *model, struct activity *activity)
 {
 	if (activity->running > 0)

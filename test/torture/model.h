@@ -178,6 +178,7 @@ void model_end(struct model *model, unsigned number);
 
 /* Its connection is gone.  That ends it, unless it may be prepared. */
 void model_abandon(struct model *model, unsigned number, bool killed);
+void model_store_created(struct model *model);
 void model_power_cut(struct model *model);
 void model_return_deferred(struct message *message);
 

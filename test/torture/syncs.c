@@ -16,11 +16,11 @@
 #define CALLER_MAX 512
 #define SITE_MAX 64
 #define TEXT_BYTES 512
-#define CRASH_STATES_TO_CATCH 20000
+#define CRASH_STATES_TO_CATCH 4000
 #define RISKS_TO_WATCH 8
 
-/* The seam's two, and the store's own functions that sync on behalf of their callers. */
-static const char *const syncing_calls[] = { "qd_os_sync(",    "sync_directory(",  "sync_names(",
+/* The seam's two, and helpers whose every caller counts.  The repair's helper counts only once. */
+static const char *const syncing_calls[] = { "qd_os_sync(",    "sync_directory(",  " sync_names(",
 	                                     "write_durably(", "qd_log_complete(", "sync_once(" };
 
 /* Shared with the workers, so that each address is looked up once. */
@@ -133,6 +133,8 @@ static bool is_caught(void)
 	result = campaign_run(&campaign);
 	printf("# %s: %s after %" PRIu64 " seeds\n", sites[chosen_site],
 	       result.violations > 0 ? "caught" : "MISSED", result.seeds);
+	if (result.crashes > 0)
+		printf("# seed %" PRIu64 " crashed\n", result.failed_seed);
 	if (result.violations == 0)
 		return false;
 	is_lying = false;

@@ -11,7 +11,7 @@
 #define ROUNDS_PER_BOOT 2
 #define OPERATIONS_PER_ROUND 30
 #define OPERATIONS_PER_BRANCH 4
-#define DAMAGES_PER_ROUND 4
+#define DAMAGES_PER_ROUND 3
 #define GENERATION_MAX 3
 #define FAULT_SEED_PERIOD 8
 #define ODDS_OF_BRANCHING_AGAIN 150
@@ -203,6 +203,9 @@ static void explore_damage(struct world *trunk, void (*story)(struct world *))
 	size_t trace_start = trace_length();
 	struct world branch = *trunk;
 
+	if (!trunk->model->store_exists)
+		return;
+	world_heed(trunk);
 	branch.random = random_fork(&trunk->branching);
 	branch.branching = random_fork(&trunk->branching);
 	branch.odds_of_branch = 0;
@@ -257,11 +260,11 @@ static void live_one_boot(struct world *world)
 		disk_evict(world->machine->disk, false);
 		if (!world->plan.spare_disk_bytes && one_in(&world->random, 10))
 			delete_run_directory(world);
+		for (unsigned i = 0; i < DAMAGES_PER_ROUND; i++)
+			explore_damage(world, world_damage_and_audit);
 		world_audit(world);
 		limit_disk(world);
-		for (unsigned i = 0; world->model->store_exists && i < DAMAGES_PER_ROUND; i++)
-			explore_damage(world,
-			               i == 0 ? world_damage_and_repair : world_damage_and_audit);
+		explore_damage(world, world_damage_and_repair);
 	}
 }
 
