@@ -2,6 +2,7 @@
 #include "world.h"
 
 #include "base/bytes.h"
+#include "store/private.h"
 #include "trace.h"
 
 #include <errno.h>
@@ -153,6 +154,11 @@ static void at_risk(void *context)
 	struct world *world = context;
 	struct random luck = random_fork(&world->branching);
 
+	/* Chance alone would seldom kill a creator just after the store has got its name. */
+	if (!world->model->store_exists && machine->odds.of_kill &&
+	    disk_walk(machine->disk->root, STORE_PATH "/" QD_IDENTITY_FILE) &&
+	    one_in(&machine->random, 2))
+		process_die();
 	if (world->risks_until_halt > 0 && --world->risks_until_halt == 0)
 		machine_halt();
 	if (one_in(&luck, world->odds_of_branch) &&
