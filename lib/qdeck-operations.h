@@ -53,9 +53,12 @@ int qd_check_running(struct qd_connection *connection, struct qd_error *error);
 
 /* ---- Authority ---- */
 
-/* Fails with QD_RC_NOT_AUTHORIZED unless that user, a name or a number, may put to the queue. */
+/*
+ * Fails with QD_RC_NOT_AUTHORIZED unless the user (a name, a number, or NULL for the caller) may
+ * put to the queue.  qmgr is as for qd_open_with.
+ */
 int qd_check_user_may_put(struct qd_connection *connection, const char *user, const char *queue,
-                          struct qd_error *error);
+                          const char *qmgr, struct qd_error *error);
 
 #pragma GCC visibility pop
 

@@ -206,3 +206,46 @@ profiles() {
 	assert_depth SYSTEM.ADMIN.QMGR.EVENT 2
 	qbrowse -n 1 SYSTEM.ADMIN.QMGR.EVENT | grep -aq "$BOB"
 }
+
+@test "no subscription, report or trigger carries a message where its sender could not put it" {
+	qadmin -c 'DEFINE QALIAS(SIDE) TARGET(PAY.IN)' -c 'DEFINE QLOCAL(STARTS)' \
+		-c 'ALTER QLOCAL(PAY.OUT) INITQ(STARTS)'
+	grant QUEUE PAY.IN "GROUP($TILLS)" PUT
+	refused bob qsub --durable SIDE --dest SIDE news
+	for queue in PAY.IN SIDE; do
+		echo "{\"body\":\"x\",\"report\":1792,\"reply_to\":\"$queue\"}" >asking
+		refused bob qput -f jsonl OPEN asking
+		assert_output --partial 'reports would go'
+		ann qput -f jsonl OPEN asking
+	done
+	bob qput --reply-to PAY.IN OPEN -d 'the server has the say on a reply'
+	refused bob qput STARTS -d forged
+	grant QUEUE STARTS "GROUP($AUDIT)" PUT
+	bob qput STARTS -d allowed
+}
+
+@test "a put that names another queue manager needs its transmission queue and its RQMNAME" {
+	qadmin -c 'DEFINE QLOCAL(BRANCH) USAGE(XMITQ)'
+	echo 'ACTION(FWD) FWDQ(THERE) FWDQM(BRANCH) PUTAUT(CTX)' >rules
+	letter="{\"body\":\"x\",\"user\":\"$ANN\",\"dead_letter\":{\"reason\":2053,\"dest\":\"X\"}}"
+	for type in QUEUE RQMNAME; do
+		qput -f jsonl OPEN <<<"$letter"
+		grant $type BRANCH "GROUP($AUDIT)" ALL
+		run dlqhandler --rules rules OPEN
+		assert_depth OPEN 1
+		grant $type BRANCH "PRINCIPAL($ANN)" PUT
+		qget OPEN -f jsonl | qput -f jsonl OPEN
+		dlqhandler --rules rules OPEN
+		assert_depth OPEN 0
+	done
+	assert_depth BRANCH 2
+}
+
+@test "a requester is checked against the model, and needs no right on the queue made from it" {
+	grant QUEUE '**' "GROUP('nobody')" NONE
+	grant QUEUE PAY.IN "GROUP($TILLS)" PUT
+	refused ann qrequest PAY.IN -d hello
+	grant QUEUE SYSTEM.DEFAULT.MODEL.QUEUE "GROUP($TILLS)" GET
+	background qwork PAY.IN --reply -n 1 -w 30 -- tr a-z A-Z
+	assert_equal "$(ann qrequest PAY.IN -d hello)" HELLO
+}

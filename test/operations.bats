@@ -221,7 +221,7 @@ is_open_by() {
 	pids=()
 	for command in 'qget --follow PAY' 'qwork -j 2 --follow FEES -- true' \
 		'qput -w 60 PARKED -d second' 'qsub news' 'qreplay --from-seq 1 --follow PARKED' \
-		'qbrowse --follow PARKED'; do
+		'qbrowse --follow PARKED' 'qtrigger --follow'; do
 		# shellcheck disable=SC2086
 		background $command >"${command%% *}.out" 2>"${command%% *}.errors"
 		pids+=($!)
@@ -229,6 +229,7 @@ is_open_by() {
 	background qsub --dest "$DEAD" news 2>routing.errors
 	pids+=($!)
 	wait_until depth_is "$DEAD" 1
+	wait_until is_open_by SYSTEM.DEFAULT.INITIATION.QUEUE IPPROCS 1
 	wait_until is_open_by PAY IPPROCS 1
 	wait_until is_open_by FEES IPPROCS 1
 	wait_until is_open_by PARKED OPPROCS 1
@@ -249,4 +250,17 @@ is_open_by() {
 	assert_equal "$(bodies FEES)" 1
 	assert_equal "$(bodies PAY)" '2 3'
 	assert_equal "$(qbrowse PAY --where 'backout_count > 0')" ''
+}
+
+@test "a busy worker is left to finish when an idle one meets the quiesce" {
+	qput PAY -d slow
+	mkfifo go
+	background qwork -j 2 --follow PAY --to FEES -- sh -c 'touch begun; cat go'
+	wait_until test -e begun
+	wait_until is_open_by PAY IPPROCS 2
+	qctl quiesce
+	echo finished >go
+	assert_exit 75 $!
+	assert_equal "$(bodies FEES)" finished
+	assert_depth PAY 0
 }

@@ -25,6 +25,8 @@ setup() {
 	as $ANN qput PAY.IN -d one
 	refused as $ANN qput --create NEW -d 'not even with no records'
 	refused as $ANN qbrowse SYSTEM.QDECK.OBJECTS
+	refused as $ANN qput SYSTEM.DEAD.LETTER.QUEUE -d forged
+	refused as $ANN qput SYSTEM.DEFAULT.INITIATION.QUEUE -d forged
 	run ! as $ANN ls bank
 	refused as $ANN qctl backup -
 	run -20 as $ANN qadmin -c 'CLEAR QLOCAL(PAY.IN)'

@@ -172,7 +172,7 @@ static struct qd_message *copy_all(struct qd_dlq *dlq, const struct qd_rule *rul
 }
 
 /* For PUTAUT(CTX).  Neighbours mostly have one user, who is asked about once. */
-static int check_users(const struct qd_dlq *dlq, const char *queue,
+static int check_users(const struct qd_dlq *dlq, const struct target *target,
                        const struct qd_message *messages, size_t count, struct qd_error *error)
 {
 	int rc = 0;
@@ -181,7 +181,8 @@ static int check_users(const struct qd_dlq *dlq, const char *queue,
 		const char *user = messages[i].descriptor->user;
 
 		if (i == 0 || strcmp(user, messages[i - 1].descriptor->user) != 0)
-			rc = qd_check_user_may_put(dlq->connection, user, queue, error);
+			rc = qd_check_user_may_put(dlq->connection, user, target->name,
+			                           target->qmgr, error);
 	}
 	return rc;
 }
@@ -204,8 +205,7 @@ int qd_dlq_put(struct qd_dlq *dlq, const struct qd_rule *rule, const struct qd_m
 		*error = target->failure;
 		return error->reason;
 	}
-	rc = rule->wants_user_authority ? check_users(dlq, target->name, messages, count, error)
-	                                : 0;
+	rc = rule->wants_user_authority ? check_users(dlq, target, messages, count, error) : 0;
 	if (rc == 0)
 		rc = qd_put_batch(target->queue, copies, count, &options, error);
 	if (rc != 0) {

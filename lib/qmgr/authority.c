@@ -1,22 +1,21 @@
 /*
- * authority.c - decide which right each call needs, and refuse those who lack it.
+ * authority.c - decide which right each call needs, and tell of those who lack it.
  *
- * A1  The store's owner and root are never checked, and nobody else changes a record.
- * A2  An object that no record covers is open to use.
- * A3  What would get round the records needs a right that is granted in so many words, once there
- *     is any record or the caller is a guest: changing objects, and reading the queues in which the
- *     queue manager keeps others' messages.
- * A4  What the library puts by itself (copies, dead letters, reports, events) is not checked.
- * Left to others: what the records grant (authrec.c).
+ * A1  Only the store's owner and root change a record.
+ * A2  What would get round the records needs a right that is granted in so many words: changing an
+ *     object, reading the queues in which others' messages are kept, and putting where a message
+ *     is taken for an order.
+ * A3  What the library puts by itself is not checked then, but when a caller chooses where it goes.
+ * Left to others: whether a user has a right (question.c).
  */
 #include "qmgr/authority.h"
 
 #include "base/name.h"
-#include "format/topic.h"
-#include "qmgr/authrec.h"
 #include "qmgr/event.h"
+#include "qmgr/question.h"
 #include "qmgr/queue.h"
 #include "qmgr/subscription.h"
+#include "qmgr/topic_object.h"
 
 #include "qdeck-operations.h"
 
@@ -24,154 +23,6 @@
 
 #define CONTEXT_RIGHTS "PASSALL,SETALL"
 #define DISPLAY_RIGHTS "DSP,INQ"
-
-struct question {
-	const char *type; /* an OBJTYPE */
-	const char *name; /* of the object; or a topic string, if is_topic_string */
-	const char *rights;
-	bool is_topic_string;
-	bool has_wildcards;
-	bool must_be_granted; /* A3 */
-	const char *user;     /* NULL: the caller */
-};
-
-/* ---- Topic strings ---- */
-
-/* Whether the pattern can match the object's topic, or one below it. */
-static bool reaches(const struct qd_levels *pattern, const char *topic)
-{
-	struct qd_levels levels;
-
-	qd_levels_split(topic, &levels);
-	for (size_t i = 0; i < levels.count; i++) {
-		if (i == pattern->count)
-			return false;
-		if (qd_level_kind_of(pattern->at[i]) == QD_LEVEL_MANY)
-			return true;
-		if (qd_level_kind_of(pattern->at[i]) == QD_LEVEL_LITERAL &&
-		    !qd_bytes_equal(pattern->at[i], levels.at[i]))
-			return false;
-	}
-	return true;
-}
-
-/* A right on a TOPIC object holds for all below it. */
-static int judge_topic(struct qd_catalog *catalog, const struct qd_account *account,
-                       const struct question *question, struct qd_verdict *verdict,
-                       struct qd_error *error)
-{
-	struct qd_levels levels;
-	size_t count;
-	int rc = qd_authrec_judge(catalog, account, "TOPIC", QD_BASE_TOPIC, question->rights,
-	                          verdict, error);
-
-	qd_levels_split(question->name, &levels);
-	count = question->has_wildcards ? qd_levels_stem(&levels) : levels.count;
-	for (size_t depth = 1; rc == 0 && !verdict->is_granted && depth <= count; depth++) {
-		struct qd_buffer found = { 0 };
-
-		rc = qd_catalog_filed(catalog, QD_OBJECT_TOPIC, qd_levels_prefix(&levels, depth),
-		                      &found, error);
-		if (found.length > 0)
-			rc = qd_authrec_judge(catalog, account, "TOPIC",
-			                      QD_ITEMS(&found, struct qd_entry)->name,
-			                      question->rights, verdict, error);
-		qd_entries_free(&found);
-	}
-	return rc;
-}
-
-/* A wildcard that starts in the open must not reach into a topic that is closed to the user. */
-static int judge_reach(struct qd_catalog *catalog, const struct qd_account *account,
-                       const struct question *question, struct qd_verdict *verdict,
-                       struct qd_error *error)
-{
-	struct qd_levels pattern;
-	struct qd_names names;
-	int rc = qd_object_names(catalog->connection, QD_OBJECT_TOPIC, NULL, &names, error);
-
-	qd_levels_split(question->name, &pattern);
-	for (size_t i = 0; rc == 0 && !verdict->is_covered && i < names.count; i++) {
-		struct question below = { .rights = question->rights };
-		struct qd_verdict there = { 0 };
-		struct qd_entry object;
-
-		rc = qd_entry_init(&object, QD_OBJECT_TOPIC, names.names[i], error);
-		if (rc == 0)
-			rc = qd_catalog_lookup(catalog, &object, error);
-		below.name = rc == 0 ? qd_entry_text(&object, "TOPICSTR") : "";
-		if (below.name[0] != '\0' && reaches(&pattern, below.name))
-			rc = judge_topic(catalog, account, &below, &there, error);
-		verdict->is_covered = there.is_covered && !there.is_granted;
-		qd_entry_free(&object);
-	}
-	qd_names_free(&names);
-	return rc;
-}
-
-/* ---- Asking ---- */
-
-static bool administers(const struct qd_connection *connection, uid_t user)
-{
-	return user == 0 || (user != QD_NO_USER && user == connection->owner);
-}
-
-static int judge(struct qd_catalog *catalog, const struct qd_account *account,
-                 const struct question *question, struct qd_verdict *verdict,
-                 struct qd_error *error)
-{
-	int rc;
-
-	if (!question->is_topic_string)
-		return qd_authrec_judge(catalog, account, question->type, question->name,
-		                        question->rights, verdict, error);
-	rc = judge_topic(catalog, account, question, verdict, error);
-	if (rc == 0 && !verdict->is_covered && question->has_wildcards &&
-	    qd_topic_has_wildcard(question->name))
-		rc = judge_reach(catalog, account, question, verdict, error);
-	return rc;
-}
-
-static int refuse(struct qd_connection *connection, const struct question *question,
-                  struct qd_error *error)
-{
-	size_t first = strcspn(question->rights, ",");
-	const char *second = question->rights + first + (question->rights[first] == ',');
-	bool is_qmgr = strcmp(question->type, "QMGR") == 0;
-
-	return qd_fail(error, QD_RC_NOT_AUTHORIZED,
-	               "user '%.64s' lacks %.*s%s%s authority on %s %.200s",
-	               question->user ? question->user : qd_connection_identity(connection)->user,
-	               (int)first, question->rights, second[0] != '\0' ? " or " : "", second,
-	               question->type, is_qmgr ? qd_qmgr_name(connection) : question->name);
-}
-
-static int ask(struct qd_connection *connection, const struct question *question,
-               struct qd_error *error)
-{
-	struct qd_verdict verdict = { 0 };
-	struct qd_account account = { 0 };
-	bool has_records = false;
-	int rc;
-
-	if (connection->administers && !question->user)
-		return 0; /* A1 */
-	rc = qd_catalog_has_authrecs(connection->catalog, &has_records, error);
-	if (rc == 0 && has_records) {
-		rc = question->user ? qd_account_named(question->user, &account, error)
-		                    : qd_account_of_caller(&account, error);
-		verdict.is_granted = administers(connection, account.user);
-	}
-	if (rc == 0 && has_records && !verdict.is_granted)
-		rc = judge(connection->catalog, &account, question, &verdict, error);
-	qd_buffer_free(&account.groups);
-	if (rc != 0 || verdict.is_granted)
-		return rc;
-	if (verdict.is_covered ||
-	    (question->must_be_granted && (has_records || qd_store_is_guest(connection->store))))
-		return refuse(connection, question, error);
-	return 0; /* A2 */
-}
 
 static int tell(struct qd_connection *connection, int rc, struct qd_denial denial)
 {
@@ -185,81 +36,67 @@ static int tell_of_command(struct qd_connection *connection, int rc)
 	return tell(connection, rc, (struct qd_denial){ .what = QD_DENIED_COMMAND });
 }
 
-static struct question about_qmgr(const char *rights, bool must_be_granted)
+static struct qd_question about_qmgr(const char *rights, bool must_be_granted)
 {
-	return (struct question){ "QMGR", QD_QMGR_PROFILE, rights,
-		                  .must_be_granted = must_be_granted };
+	return (struct qd_question){ "QMGR", QD_QMGR_PROFILE, rights,
+		                     .must_be_granted = must_be_granted };
 }
 
 /* ---- Connecting, opening and subscribing ---- */
 
 int qd_authorize_connect(struct qd_connection *connection, struct qd_error *error)
 {
-	const struct question question = about_qmgr("CONNECT", false);
+	const struct qd_question question = about_qmgr("CONNECT", false);
 
 	connection->owner = qd_store_owner(connection->store);
-	connection->administers = administers(connection, getuid());
-	return tell(connection, ask(connection, &question, error),
+	connection->administers = qd_administers(connection, getuid());
+	return tell(connection, qd_ask(connection, &question, error),
 	            (struct qd_denial){ .what = QD_DENIED_CONNECT });
 }
 
 /* The put that needs it is refused, not the open, since few do. */
-static int note_context_rights(struct qd_queue *queue, struct question question,
+static int note_context_rights(struct qd_queue *queue, struct qd_question question,
                                struct qd_error *error)
 {
 	int rc;
 
 	question.rights = CONTEXT_RIGHTS;
-	rc = ask(queue->connection, &question, error);
+	rc = qd_ask(queue->connection, &question, error);
 	queue->refuses_context |= rc != 0;
 	return rc == QD_RC_NOT_AUTHORIZED ? 0 : rc;
 }
 
-static bool starts_with(const char *name, const char *prefix)
+/* A2.  A dead letter or an event is as good as an order, to whatever handles it. */
+static bool is_kept_from(const struct qd_connection *connection, const char *name)
 {
-	return strncmp(name, prefix, strlen(prefix)) == 0;
+	return qd_name_matches(QD_INTERNAL_PREFIX "*", name) ||
+	       qd_name_matches(QD_MANAGED_PREFIX "*", name) ||
+	       (qd_name_matches("SYSTEM.*", name) && !qd_name_matches("*.MODEL.QUEUE", name) &&
+	        qd_store_is_guest(connection->store));
 }
 
-static struct question about_queue(const char *name, const char *rights)
-{
-	return (struct question){ "QUEUE", name, rights,
-		                  .must_be_granted = starts_with(name, QD_INTERNAL_PREFIX) ||
-		                                     starts_with(name, QD_MANAGED_PREFIX) };
-}
-
-static int may_use(struct qd_connection *connection, const char *name, unsigned flags,
+/* A2: a trigger names a command to run. */
+static int may_put(struct qd_connection *connection, const char *name, const char *user,
                    struct qd_error *error)
 {
-	static const struct {
-		unsigned flags;
-		char right[8];
-	} needs[] = {
-		{ QD_OPEN_OUTPUT, "PUT" },
-		{ QD_OPEN_ANY_INPUT, "GET" },
-		{ QD_OPEN_BROWSE, "BROWSE" },
-	};
-	struct question question = { "QUEUE", name, .rights = DISPLAY_RIGHTS };
-	bool only_inquires = true;
-	int rc = 0;
+	struct qd_question question = { "QUEUE", name, "PUT", .user = user };
+	struct qd_buffer served = { 0 };
+	int rc = qd_catalog_filed(connection->catalog, QD_OBJECT_QLOCAL, qd_bytes_of(name), &served,
+	                          error);
 
-	for (size_t i = 0; rc == 0 && i < QD_COUNT_OF(needs); i++) {
-		if (!(flags & needs[i].flags))
-			continue;
-		only_inquires = false;
-		question = about_queue(name, needs[i].right);
-		rc = ask(connection, &question, error);
-	}
-	return only_inquires ? ask(connection, &question, error) : rc;
+	question.must_be_granted = served.length > 0 || is_kept_from(connection, name);
+	qd_entries_free(&served);
+	return rc != 0 ? rc : qd_ask(connection, &question, error);
 }
 
 static int may_define(struct qd_connection *connection, const char *type, const char *name,
                       struct qd_error *error)
 {
-	struct question question = { type, QD_CLASS_PROFILE, "CRT", .must_be_granted = true };
-	int rc = ask(connection, &question, error);
+	struct qd_question question = { type, QD_CLASS_PROFILE, "CRT", .must_be_granted = true };
+	int rc = qd_ask(connection, &question, error);
 
 	question.name = name;
-	return rc == QD_RC_NOT_AUTHORIZED ? ask(connection, &question, error) : rc;
+	return rc == QD_RC_NOT_AUTHORIZED ? qd_ask(connection, &question, error) : rc;
 }
 
 /* Free the entry even after a failure.  An object of another type counts as being there. */
@@ -287,10 +124,24 @@ static int may_create_if_missing(struct qd_connection *connection, const char *n
 
 static int may_open(struct qd_queue *queue, const char *name, struct qd_error *error)
 {
-	int rc = may_use(queue->connection, name, queue->flags, error);
+	struct qd_connection *connection = queue->connection;
+	struct qd_question question = { "QUEUE", name, .rights = DISPLAY_RIGHTS };
+	int rc = 0;
 
-	if (rc == 0 && (queue->flags & QD_OPEN_OUTPUT))
-		rc = note_context_rights(queue, about_queue(name, NULL), error);
+	if (!(queue->flags & (QD_OPEN_OUTPUT | QD_OPEN_ANY_INPUT | QD_OPEN_BROWSE)))
+		return qd_ask(connection, &question, error);
+	if (queue->flags & QD_OPEN_OUTPUT) {
+		rc = may_put(connection, name, NULL, error);
+		if (rc == 0)
+			rc = note_context_rights(queue, question, error);
+	}
+	question.must_be_granted = is_kept_from(connection, name);
+	question.rights = "GET";
+	if (rc == 0 && (queue->flags & QD_OPEN_ANY_INPUT))
+		rc = qd_ask(connection, &question, error);
+	question.rights = "BROWSE";
+	if (rc == 0 && (queue->flags & QD_OPEN_BROWSE))
+		rc = qd_ask(connection, &question, error);
 	return rc;
 }
 
@@ -304,7 +155,7 @@ int qd_authorize_open(struct qd_queue *queue, const struct qd_open_options *opti
                       struct qd_error *error)
 {
 	struct qd_connection *connection = queue->connection;
-	const struct question about_route = { "RQMNAME", options->qmgr, .rights = "PUT" };
+	const struct qd_question about_route = { "RQMNAME", options->qmgr, .rights = "PUT" };
 	const char *name = options->name;
 	int rc;
 
@@ -312,7 +163,7 @@ int qd_authorize_open(struct qd_queue *queue, const struct qd_open_options *opti
 	if (connection->administers || !qd_name_is_valid(name))
 		return 0;
 	if (!qd_is_local_qmgr(connection, options->qmgr))
-		return tell_of_open(queue, name, ask(connection, &about_route, error));
+		return tell_of_open(queue, name, qd_ask(connection, &about_route, error));
 	if (!(queue->flags & QD_OPEN_OUTPUT) && qd_subscribes_through(connection, name))
 		return 0;
 	rc = may_open(queue, name, error);
@@ -321,31 +172,126 @@ int qd_authorize_open(struct qd_queue *queue, const struct qd_open_options *opti
 	return tell_of_open(queue, name, rc);
 }
 
-/* A name that has no records of its own must not open a way round those of its target. */
-int qd_authorize_path(struct qd_queue *queue, struct qd_error *error)
+/* A name that has no records of its own must not open a way round those of its local queue. */
+static int goes_by_target(struct qd_connection *connection, const struct qd_path *path,
+                          bool *by_target, struct qd_error *error)
 {
-	const struct qd_resolution *resolution = &queue->path.resolution;
-	struct qd_connection *connection = queue->connection;
-	bool is_local = qd_is_local_qmgr(connection, resolution->object_qmgr);
 	const struct qd_account nobody = { .user = QD_NO_USER };
 	struct qd_verdict verdict = { 0 };
+	int rc;
+
+	*by_target = !qd_is_local_qmgr(connection, path->resolution.object_qmgr);
+	if (*by_target || !path->has_defaults)
+		return 0;
+	rc = qd_authrec_judge(connection->catalog, &nobody, "QUEUE", path->resolution.object, "",
+	                      &verdict, error);
+	*by_target = !verdict.is_covered;
+	return rc;
+}
+
+int qd_authorize_path(struct qd_queue *queue, struct qd_error *error)
+{
+	bool by_target = false;
+	int rc;
+
+	/* A topic's handle has been checked as such. */
+	if (queue->connection->administers || queue->publisher)
+		return 0;
+	rc = goes_by_target(queue->connection, &queue->path, &by_target, error);
+	if (rc == 0 && by_target)
+		rc = may_open(queue, qd_queue_name(queue), error);
+	return tell_of_open(queue, queue->path.resolution.object, rc);
+}
+
+static int may_publish_at(struct qd_connection *connection, const char *object, const char *user,
+                          struct qd_error *error)
+{
+	struct qd_question question = { "TOPIC", NULL, "PUB", true, .user = user };
+	struct qd_buffer topic = { 0 };
+	int rc = qd_topic_join(connection->catalog, object, NULL, &topic, error);
+
+	question.name = qd_buffer_text(&topic);
+	if (rc == 0)
+		rc = qd_ask(connection, &question, error);
+	qd_buffer_free(&topic);
+	return rc;
+}
+
+/* What an open for output would ask.  A name that leads nowhere yet goes by its own records. */
+int qd_check_user_may_put(struct qd_connection *connection, const char *user, const char *queue,
+                          const char *qmgr, struct qd_error *error)
+{
+	const struct qd_question about_route = { "RQMNAME", qmgr, "PUT", .user = user };
+	struct qd_queue_definition target;
+	struct qd_path path = { 0 };
+	bool by_target = false;
+	int rc;
+
+	if (connection->administers && !user)
+		return 0;
+	rc = qd_is_local_qmgr(connection, qmgr) ? may_put(connection, queue, user, error)
+	                                        : qd_ask(connection, &about_route, error);
+	if (rc != 0)
+		return rc;
+	qd_name_copy(path.resolution.object, queue);
+	qd_name_copy(path.resolution.object_qmgr, qmgr ? qmgr : "");
+	rc = qd_path_follow(connection, &path, &target, error);
+	if (rc != 0)
+		return qd_is_unresolved(rc) ? 0 : rc;
+	if (path.resolution.is_topic)
+		return may_publish_at(connection, path.resolution.queue, user, error);
+	rc = goes_by_target(connection, &path, &by_target, error);
+	return rc == 0 && by_target ? may_put(connection, target.name, user, error) : rc;
+}
+
+static bool has_made(const struct qd_connection *connection, const char *name)
+{
+	for (const struct qd_queue *queue = connection->queues; queue; queue = queue->next)
+		if (queue->path.resolution.is_created && strcmp(qd_queue_name(queue), name) == 0)
+			return true;
+	return false;
+}
+
+/* A3: a report can carry the whole message to its reply-to queue. */
+static int may_ask_for_reports(struct qd_connection *connection,
+                               const struct qd_descriptor *descriptor, struct qd_error *error)
+{
+	int rc;
+
+	if (!descriptor || !(descriptor->report & QD_REPORT_REQUESTS) ||
+	    (qd_is_local_qmgr(connection, descriptor->reply_to_qmgr) &&
+	     has_made(connection, descriptor->reply_to)))
+		return 0;
+	rc = qd_check_user_may_put(connection, NULL, descriptor->reply_to,
+	                           descriptor->reply_to_qmgr, error);
+	if (rc == QD_RC_NOT_AUTHORIZED)
+		qd_error_append(error, ", where the message's reports would go");
+	return rc;
+}
+
+int qd_authorize_put(struct qd_queue *queue, const struct qd_put_request *request,
+                     struct qd_error *error)
+{
+	const struct qd_message *messages = request->messages;
 	int rc = 0;
 
-	if (connection->administers || resolution->is_topic ||
-	    (is_local && !queue->path.has_defaults))
+	if (queue->connection->administers)
 		return 0;
-	if (is_local)
-		rc = qd_authrec_judge(connection->catalog, &nobody, "QUEUE", resolution->object, "",
-		                      &verdict, error);
-	if (rc == 0 && !verdict.is_covered)
-		rc = may_open(queue, qd_queue_name(queue), error);
-	return tell_of_open(queue, resolution->object, rc);
+	if (queue->refuses_context && (request->options.flags & QD_PUT_KEEP_CONTEXT))
+		rc = qd_fail(
+			error, QD_RC_NOT_AUTHORIZED,
+			"keeping a message's context takes PASSALL or SETALL authority on %.200s",
+			qd_queue_name(queue));
+	for (size_t i = 0; rc == 0 && i < request->count; i++)
+		if (i == 0 || messages[i].descriptor != messages[i - 1].descriptor)
+			rc = may_ask_for_reports(queue->connection, messages[i].descriptor, error);
+	return tell_of_open(queue, queue->path.resolution.object, rc);
 }
 
 int qd_authorize_publish(struct qd_queue *handle, const char *topic, struct qd_error *error)
 {
-	const struct question question = { "TOPIC", topic, "PUB", .is_topic_string = true };
-	int rc = ask(handle->connection, &question, error);
+	const struct qd_question question = { "TOPIC", topic, "PUB", .is_topic_string = true };
+	int rc = qd_ask(handle->connection, &question, error);
 
 	if (rc == 0)
 		rc = note_context_rights(handle, question, error);
@@ -361,7 +307,7 @@ static bool is_callers_own(const struct qd_entry *subscription)
 int qd_authorize_subscription(struct qd_connection *connection, struct qd_entry *subscription,
                               struct qd_error *error)
 {
-	struct question question = { "TOPIC", NULL, "SUB", true, .has_wildcards = true };
+	struct qd_question question = { "TOPIC", NULL, "SUB", true, .has_wildcards = true };
 	int rc;
 
 	if (subscription->version == 0)
@@ -369,27 +315,19 @@ int qd_authorize_subscription(struct qd_connection *connection, struct qd_entry 
 	if (subscription->body.failed)
 		return qd_fail_memory(error);
 	question.name = qd_entry_text(subscription, QD_ENTRY_FILED);
-	rc = ask(connection, &question, error);
+	rc = qd_ask(connection, &question, error);
 	if (rc == 0 && !is_callers_own(subscription)) {
 		question.rights = "RESUME";
 		question.must_be_granted = true;
-		rc = ask(connection, &question, error);
+		rc = qd_ask(connection, &question, error);
 	}
 	if (rc == 0 && subscription->version == 0 &&
 	    !qd_entry_is(subscription, "DESTCLAS", "MANAGED"))
-		rc = may_use(connection, qd_entry_text(subscription, "DEST"), QD_OPEN_OUTPUT,
-		             error);
+		rc = qd_check_user_may_put(connection, NULL,
+		                           qd_entry_text(subscription, "DEST"), /* A3 */
+		                           qd_entry_text(subscription, "DESTQMGR"), error);
 	return tell(connection, rc,
 	            (struct qd_denial){ QD_DENIED_SUBSCRIBE, .topic = question.name });
-}
-
-int qd_check_user_may_put(struct qd_connection *connection, const char *user, const char *queue,
-                          struct qd_error *error)
-{
-	struct question question = about_queue(queue, "PUT");
-
-	question.user = user;
-	return ask(connection, &question, error);
 }
 
 /* ---- Commands ---- */
@@ -397,37 +335,37 @@ int qd_check_user_may_put(struct qd_connection *connection, const char *user, co
 int qd_authorize_clear_topic(struct qd_connection *connection, const char *pattern,
                              struct qd_error *error)
 {
-	const struct question question = {
+	const struct qd_question question = {
 		"TOPIC", pattern, "CLR", true, .has_wildcards = true, .must_be_granted = true
 	};
 
-	return tell_of_command(connection, ask(connection, &question, error));
+	return tell_of_command(connection, qd_ask(connection, &question, error));
 }
 
 int qd_authorize_control(struct qd_connection *connection, const char *right,
                          struct qd_error *error)
 {
-	const struct question question = about_qmgr(right, true);
+	const struct qd_question question = about_qmgr(right, true);
 
-	return tell_of_command(connection, ask(connection, &question, error));
+	return tell_of_command(connection, qd_ask(connection, &question, error));
 }
 
 int qd_authorize_display(struct qd_connection *connection, const struct qd_entry *entry,
                          struct qd_error *error)
 {
 	const char *type = qd_authrec_type(entry->class);
-	const struct question question =
-		type ? (struct question){ type, entry->name, .rights = DISPLAY_RIGHTS }
+	const struct qd_question question =
+		type ? (struct qd_question){ type, entry->name, .rights = DISPLAY_RIGHTS }
 		     : about_qmgr(DISPLAY_RIGHTS, false);
 
-	return tell_of_command(connection, ask(connection, &question, error));
+	return tell_of_command(connection, qd_ask(connection, &question, error));
 }
 
 static int may_change(struct qd_connection *connection, enum qd_catalog_action action,
                       const struct qd_entry *entry, struct qd_error *error)
 {
 	const char *type = qd_authrec_type(entry->class);
-	struct question question = about_qmgr("CHG", true);
+	struct qd_question question = about_qmgr("CHG", true);
 
 	if (entry->class->type == QD_OBJECT_AUTHREC) /* A1 */
 		return qd_fail(error, QD_RC_NOT_AUTHORIZED,
@@ -444,7 +382,7 @@ static int may_change(struct qd_connection *connection, enum qd_catalog_action a
 	}
 	if (type && (action == QD_CATALOG_DELETE || action == QD_CATALOG_CLEAR))
 		question.rights = action == QD_CATALOG_DELETE ? "DLT" : "CLR";
-	return ask(connection, &question, error);
+	return qd_ask(connection, &question, error);
 }
 
 int qd_authorize_change(struct qd_connection *connection, enum qd_catalog_action action,

@@ -7,6 +7,7 @@
 #define QD_QMGR_AUTHORITY_H
 
 #include "qmgr/catalog_private.h"
+#include "qmgr/put.h"
 
 /* Finds out whether the caller administers, which the others rely on. */
 int qd_authorize_connect(struct qd_connection *connection, struct qd_error *error);
@@ -15,6 +16,10 @@ int qd_authorize_connect(struct qd_connection *connection, struct qd_error *erro
 int qd_authorize_open(struct qd_queue *queue, const struct qd_open_options *options,
                       struct qd_error *error);
 int qd_authorize_path(struct qd_queue *queue, struct qd_error *error);
+
+/* For what only the messages tell: their context, and where their reports would go. */
+int qd_authorize_put(struct qd_queue *queue, const struct qd_put_request *request,
+                     struct qd_error *error);
 
 int qd_authorize_publish(struct qd_queue *handle, const char *topic, struct qd_error *error);
 

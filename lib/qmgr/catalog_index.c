@@ -21,7 +21,9 @@ static void add_filing_key(const struct qd_object_class *class, struct qd_bytes 
 void qd_catalog_index(const struct qd_entry *entry, struct qd_buffer *scratch,
                       struct qd_stored *message)
 {
-	struct qd_bytes filed = qd_bytes_of(qd_entry_text(entry, QD_ENTRY_FILED));
+	/* A local queue is filed under its INITQ, which shows what is an initiation queue. */
+	const char *keyword = entry->class->type == QD_OBJECT_QLOCAL ? "INITQ" : QD_ENTRY_FILED;
+	struct qd_bytes filed = qd_bytes_of(qd_entry_text(entry, keyword));
 	bool is_authrec = entry->class->type == QD_OBJECT_AUTHREC;
 
 	if (filed.length > 0 || is_authrec) {

@@ -11,6 +11,7 @@
 #include "base/name.h"
 #include "base/os.h"
 #include "format/descriptor.h"
+#include "qmgr/authority.h"
 #include "qmgr/event.h"
 #include "qmgr/message.h"
 #include "qmgr/publish.h"
@@ -29,9 +30,6 @@
 #define APPL_TYPE_UNIX 6   /* MQAT_UNIX */
 #define MSG_TYPE_REQUEST 1 /* MQMT_REQUEST */
 #define CODE_MAX 999999999 /* MQMT_APPL_LAST and MQFB_APPL_LAST */
-
-/* The MQRO_ bits for exception, expiry, COD, COA, NAN and PAN. */
-#define REPORT_REQUESTS 0x7e03f03
 
 /* Neighbours in a batch that point at one descriptor. */
 struct run {
@@ -92,7 +90,7 @@ static int check_descriptor(const struct qd_descriptor *descriptor, struct qd_er
 		return qd_fail(error, QD_RC_OFFSET_ERROR, "segment offset %d is negative",
 		               descriptor->offset);
 	if (descriptor->reply_to[0] == '\0' &&
-	    (descriptor->msg_type == MSG_TYPE_REQUEST || (descriptor->report & REPORT_REQUESTS)))
+	    (descriptor->msg_type == MSG_TYPE_REQUEST || (descriptor->report & QD_REPORT_REQUESTS)))
 		return qd_fail(
 			error, QD_RC_MISSING_REPLY_TO_Q,
 			"a message that asks for a reply or a report needs a reply-to queue");
@@ -468,11 +466,6 @@ static int check_put(const struct qd_queue *queue, const struct qd_put_options *
 	if (!(queue->flags & QD_OPEN_OUTPUT))
 		return qd_fail(error, QD_RC_NOT_OPEN_FOR_OUTPUT, "%s is not open for output",
 		               qd_queue_name(queue));
-	if (queue->refuses_context && (options->flags & QD_PUT_KEEP_CONTEXT))
-		return qd_fail(
-			error, QD_RC_NOT_AUTHORIZED,
-			"keeping a message's context takes PASSALL or SETALL authority on %.200s",
-			qd_queue_name(queue));
 	if (qd_check_may_work(queue->connection, error) != 0)
 		return error->reason;
 	return qd_check_call(options->flags & ~(PUT_FLAGS | (queue->publisher ? TOPIC_FLAGS : 0)),
@@ -489,6 +482,8 @@ int qd_put_batch(struct qd_queue *queue, struct qd_message *messages, size_t cou
 	if (options)
 		request.options = *options;
 	rc = check_put(queue, &request.options, error);
+	if (rc == 0)
+		rc = qd_authorize_put(queue, &request, error);
 	autocommit = request.options.flags & QD_PUT_AUTOCOMMIT;
 	if (rc == 0)
 		rc = qd_connection_unit(queue->connection,

@@ -5,6 +5,9 @@
 #include "base/buffer.h"
 #include "qmgr/connection.h"
 
+/* The MQRO_ bits for exception, expiry, COD, COA, NAN and PAN. */
+#define QD_REPORT_REQUESTS 0x7e03f03
+
 /* What a handle keeps from one put to the next.  All zeros is ready for use. */
 struct qd_writer {
 	struct qd_buffer runs;    /* the present call's messages, by descriptor */
