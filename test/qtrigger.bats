@@ -199,6 +199,15 @@ assert_control() {
 	assert_control TRIGGER
 }
 
+@test "a change event triggers, and neither firing nor rearming raises another" {
+	triggered '' 'qevent >/dev/null "$QDECK_QUEUE"'
+	mqsc "ALTER QLOCAL(SYSTEM.ADMIN.CONFIG.EVENT) TRIGGER TRIGTYPE(DEPTH) INITQ($INITQ) PROCESS(RUNNER)" \
+		'ALTER QMGR CONFIGEV(ENABLED)'
+	assert_depth $INITQ 1
+	run -0 qtrigger --rearm --max-time 30s
+	assert_starts 1
+}
+
 @test "putters that reach TRIGDPTH together all succeed, and make one trigger" {
 	triggered 'TRIGTYPE(DEPTH) TRIGDPTH(16)' :
 	seq 16 | xargs -P 16 -n 1 qput JOBS -d

@@ -410,14 +410,23 @@ int qd_trigger_withdraw(struct qd_queue *initq, const char *queue, struct qd_err
 
 int qd_trigger_rearm(struct qd_queue *initq, const char *queue, struct qd_error *error)
 {
-	const struct qd_setting on = { "TRIGGER", NULL };
-	const struct qd_object_change change = {
-		.type = QD_OBJECT_QLOCAL, .name = queue, .settings = &on, .setting_count = 1
-	};
+	struct qd_connection *connection = initq->connection;
 	struct qd_trigger_source *source;
+	struct qd_unit *unit = NULL;
 	int rc = find_served(initq, queue, &source, error);
 
-	if (rc != 0 || source->status.is_on)
+	if (rc != 0 || source->status.is_on || !source->fires_once)
 		return rc;
-	return qd_catalog_change(initq->connection->catalog, QD_CATALOG_ALTER, &change, error);
+	rc = qd_source_lock(connection, queue, qd_store_patience_ms(connection->store), error);
+	if (rc != 0)
+		return rc;
+	rc = qd_unit_new(connection->store, &unit, error);
+	if (rc == 0)
+		rc = qd_source_stage_control(source, unit, true, error);
+	if (rc == 0)
+		rc = qd_unit_commit(unit, error);
+	qd_unit_free(unit);
+	qd_source_unlock(connection, queue);
+	qd_catalog_tidy(connection->catalog);
+	return rc;
 }

@@ -90,6 +90,7 @@ static int read_source(struct qd_trigger_source *source, struct qd_error *error)
 		status->enough = status->type == QD_TRIGGER_DEPTH
 		                         ? (uint64_t)qd_entry_number(&queue, "TRIGDPTH")
 		                         : 1;
+		source->fires_once = qd_entry_is(&queue, "TRIGTYPE", "DEPTH");
 		source->lowest_priority = (unsigned)qd_entry_number(&queue, "TRIGMPRI");
 		READ_TEXT(source->initq_name, &queue, "INITQ");
 		READ_TEXT(status->trigger.process, &queue, "PROCESS");
@@ -286,9 +287,8 @@ static int put_triggers(struct qd_trigger_source *source, struct qd_unit *unit, 
 	return rc;
 }
 
-/* S2 */
-static int stage_with_notrigger(struct qd_trigger_source *source, struct qd_unit *unit,
-                                struct qd_error *error)
+int qd_source_stage_control(struct qd_trigger_source *source, struct qd_unit *unit, bool is_on,
+                            struct qd_error *error)
 {
 	const struct qd_object_change request = { .type = QD_OBJECT_QLOCAL,
 		                                  .name = source->status.trigger.queue };
@@ -297,10 +297,8 @@ static int stage_with_notrigger(struct qd_trigger_source *source, struct qd_unit
 		                    .unit = unit };
 	int rc = qd_catalog_read(change.catalog, request.type, request.name, &change.entry, error);
 
-	if (rc == 0)
-		rc = put_triggers(source, unit, 1, error);
 	if (rc == 0) {
-		qd_entry_set(&change.entry, "TRIGGER", "NO");
+		qd_entry_set(&change.entry, "TRIGGER", is_on ? "YES" : "NO");
 		rc = qd_change_stage(&change, &change.entry, error);
 	}
 	qd_entry_free(&change.entry);
@@ -310,6 +308,8 @@ static int stage_with_notrigger(struct qd_trigger_source *source, struct qd_unit
 int qd_source_stage(struct qd_trigger_source *source, struct qd_unit *unit, uint64_t count,
                     struct qd_error *error)
 {
+	int rc;
+
 	if (source->obstacle.reason != 0) {
 		*error = source->obstacle;
 		return error->reason;
@@ -317,7 +317,8 @@ int qd_source_stage(struct qd_trigger_source *source, struct qd_unit *unit, uint
 	if (!source->initq->definition.put_enabled)
 		return qd_fail(error, QD_RC_PUT_INHIBITED, "%s has PUT DISABLED",
 		               source->initq_name);
-	return source->status.type == QD_TRIGGER_DEPTH
-	               ? stage_with_notrigger(source, unit, error)
-	               : put_triggers(source, unit, (size_t)count, error);
+	rc = put_triggers(source, unit, (size_t)count, error);
+	if (rc != 0 || source->status.type != QD_TRIGGER_DEPTH)
+		return rc;
+	return qd_source_stage_control(source, unit, false, error); /* S2 */
 }

@@ -11,6 +11,7 @@ struct qd_trigger_source {
 
 	struct qd_trigger_status status; /* the counts are those of the last look */
 	unsigned lowest_priority;        /* TRIGMPRI */
+	bool fires_once;                 /* TRIGTYPE(DEPTH), even while gets are inhibited */
 	char initq_name[QD_NAME_MAX + 1];
 	struct qd_error obstacle; /* in the definitions, if it has a reason */
 
@@ -38,5 +39,9 @@ void qd_source_unlock(struct qd_connection *connection, const char *queue);
 /* Adds as many triggers to the unit as fit, and fails if none does.  DEPTH needs the lock. */
 int qd_source_stage(struct qd_trigger_source *source, struct qd_unit *unit, uint64_t count,
                     struct qd_error *error);
+
+/* Adds the setting of TRIGGER, under the lock.  It is no administration, so it raises no event. */
+int qd_source_stage_control(struct qd_trigger_source *source, struct qd_unit *unit, bool is_on,
+                            struct qd_error *error);
 
 #endif
