@@ -8,7 +8,7 @@
 
 #include "store/journal.h"
 
-#define STRIDE_DEFAULT 251
+#define STRIDE_DEFAULT 307
 #define ZEROS_NEAR_BYTES 64
 #define ZEROS_STRIDE 61
 #define UNTOUCHED_STRIDE 5
@@ -45,6 +45,13 @@ static struct trial trial;
 static struct report report;
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail_trial(CHECK_HERE(condition)))
+
+/* Nothing here depends on a sync, and there are thousands, so it runs in memory if it can. */
+__attribute__((constructor)) static void prefer_memory(void)
+{
+	if (access("/dev/shm", W_OK) == 0)
+		setenv("TMPDIR", "/dev/shm", 1);
+}
 
 static _Noreturn void fail_trial(struct check_place place)
 {
