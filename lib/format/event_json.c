@@ -241,12 +241,14 @@ static enum qd_event_half half_of(const struct qd_pcf_header *header)
 
 enum qd_event_half qd_event_half_of(const struct qd_message *message)
 {
-	struct event event = { 0 };
+	struct qd_converter converter = { 0 };
+	struct event event = { .converter = &converter };
 	struct qd_error ignored;
 	bool is_sound =
 		decode(&event, message->body, &ignored) == 0 && event.reader.input.left == 0;
 
 	free_event(&event);
+	qd_converter_close(&converter);
 	return is_sound ? half_of(&event.header) : QD_EVENT_WHOLE;
 }
 

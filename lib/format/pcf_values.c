@@ -27,6 +27,7 @@ static const struct qd_pcf_value values[] = {
 	{ "application", "VMS", 12, "Vms" },
 	{ "application", "WINDOWS", 9, "Windows" },
 	{ "application", "WINDOWSNT", 11, "Windows Nt" },
+	{ "application", "WLM", 31, "Wlm" },
 	{ "audit", "FAILURES", 0, "Failures" },
 	{ "audit", "ALLCONNS", 1, "Allconns" },
 	{ "audit", "ALLCHECKS", 2, "Allchecks" },

@@ -9,6 +9,7 @@
 #include "base/os.h"
 #include "base/spelling.h"
 #include "format/duration.h"
+#include "qmgr/watch.h"
 
 #define SCAN_BATCH_COUNT 1024
 
@@ -205,6 +206,7 @@ int qd_catalog_qmgr(struct qd_catalog *catalog, struct qd_qmgr_definition *defin
 			.authority_events = qd_entry_is(&entry, "AUTHOREV", "ENABLED"),
 			.config_events = qd_entry_is(&entry, "CONFIGEV", "ENABLED"),
 			.inhibit_events = qd_entry_is(&entry, "INHIBTEV", "ENABLED"),
+			.performance_events = qd_entry_is(&entry, "PERFMEV", "ENABLED"),
 		};
 		qd_name_copy(definition->dead_letter_queue, qd_entry_text(&entry, "DEADQ"));
 	}
@@ -255,6 +257,7 @@ int qd_catalog_queue(struct qd_catalog *catalog, const char *name,
 			.backout_threshold = (uint32_t)qd_entry_number(&entry, "BOTHRESH"),
 			.expiry_cap_tenths = (uint32_t)qd_entry_number(&entry, "CAPEXPRY"),
 			.history = history_policy(&entry),
+			.watch = qd_watch_rules_of(&entry),
 		};
 
 		found.has_initq = !qd_entry_is(&entry, "INITQ", "");

@@ -22,6 +22,20 @@ struct qd_qmgr_definition {
 	bool authority_events;                   /* AUTHOREV */
 	bool config_events;                      /* CONFIGEV */
 	bool inhibit_events;                     /* INHIBTEV */
+	bool performance_events;                 /* PERFMEV */
+};
+
+/* When a queue raises performance events. */
+struct qd_watch_rules {
+	bool high;             /* QDPHIEV */
+	bool low;              /* QDPLOEV */
+	bool full;             /* QDPMAXEV */
+	bool slow;             /* QSVCIEV(HIGH) */
+	bool prompt;           /* QSVCIEV(OK) */
+	uint32_t max_depth;    /* MAXDEPTH */
+	uint32_t high_percent; /* QDEPTHHI */
+	uint32_t low_percent;  /* QDEPTHLO */
+	uint32_t interval_ms;  /* QSVCINT */
 };
 
 struct qd_queue_definition {
@@ -47,6 +61,7 @@ struct qd_queue_definition {
 	char backout_queue[QD_NAME_MAX + 1]; /* BOQNAME */
 	char stream_queue[QD_NAME_MAX + 1];  /* STREAMQ */
 	struct qd_history_policy history;    /* HISTORY and HISTSIZE */
+	struct qd_watch_rules watch;
 };
 
 /* The first to open a new store's catalog gives it the default objects. */

@@ -15,6 +15,7 @@
 #include "qmgr/subscription.h"
 #include "qmgr/temporary.h"
 #include "qmgr/topic_object.h"
+#include "qmgr/watch.h"
 
 #include <inttypes.h>
 
@@ -71,7 +72,8 @@ int qd_change_stage(struct qd_change *change, struct qd_entry *entry, struct qd_
 
 	if (entry->version == 0)
 		qd_entry_set_number(entry, QD_ENTRY_CREATED, now_ms);
-	qd_entry_set_number(entry, QD_ENTRY_ALTERED, now_ms);
+	if (!(change->request->flags & QD_CHANGE_UNSTAMPED))
+		qd_entry_set_number(entry, QD_ENTRY_ALTERED, now_ms);
 	if (entry->body.failed)
 		return qd_fail_memory(error);
 	if (entry->version == 0 && (entry->class->traits & QD_CLASS_HOLDS_MESSAGES)) {
@@ -141,6 +143,7 @@ static int copy_model(struct qd_change *change, struct qd_error *error)
 	qd_entry_set(entry, QD_ENTRY_FILED, "");
 	qd_entry_set(entry, QD_ENTRY_UNTIL, "");
 	qd_entry_set(entry, QD_ENTRY_WHILE_HELD, "");
+	qd_watch_reset(entry);
 	if (entry->class->type == QD_OBJECT_QLOCAL)
 		qd_entry_set(entry, "DEFTYPE", "PREDEFINED");
 	qd_entry_free(&model);

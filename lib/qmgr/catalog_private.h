@@ -91,6 +91,7 @@ enum qd_private_change_flag {
 	QD_CHANGE_BY_SUBSCRIBER = 1 << 18, /* define: SUBTYPE(API) */
 	QD_CHANGE_NO_RETAINED = 1 << 19,   /* define: send it no retained publications */
 	QD_CHANGE_SUPPLY_AGAIN = 1 << 20,  /* supply: those that it has had, too */
+	QD_CHANGE_UNSTAMPED = 1 << 23,     /* alter: ALTDATE and ALTTIME stay as they are */
 	QD_CHANGE_FROM_MODEL = 1 << 24,    /* define: like names a model queue */
 	QD_CHANGE_UNANNOUNCED = 1 << 25,   /* define: nobody need read definitions again */
 };

@@ -15,6 +15,7 @@
 #include "qmgr/quiesce.h"
 #include "qmgr/unit.h"
 #include "qmgr/upkeep.h"
+#include "qmgr/watch.h"
 
 #define GET_FLAGS ((unsigned)(QD_GET_AUTOCOMMIT | QD_GET_COUNT_DEATH | QD_GET_FROM_START))
 #define BROWSE_FLAGS ((unsigned)(QD_GET_FROM_START | QD_GET_HELD_TOO))
@@ -264,6 +265,8 @@ static int get(struct reading *reading, struct qd_batch *batch, struct qd_error 
 	}
 	queue->changed = true;
 	rc = read_or_wait(reading, batch, error);
+	if (rc == 0)
+		qd_watch_gets(queue, reading->unit, batch);
 	if (rc == QD_RC_NO_MSG_AVAILABLE)
 		qd_upkeep_after_use(queue);
 	if (work == QD_WORK_AUTOCOMMIT)

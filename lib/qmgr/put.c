@@ -21,6 +21,7 @@
 #include "qmgr/trigger.h"
 #include "qmgr/unit.h"
 #include "qmgr/upkeep.h"
+#include "qmgr/watch.h"
 
 #include <inttypes.h>
 
@@ -243,10 +244,11 @@ static int reserve(const struct attempt *attempt, struct qd_error *error)
 
 	if (rc == QD_RC_Q_FULL && qd_upkeep_make_room(queue))
 		rc = qd_unit_reserve(attempt->unit, queue->log, count, max_depth, error);
-	if (rc == QD_RC_Q_FULL)
-		return qd_fail(error, QD_RC_Q_FULL, "%s is full (MAXDEPTH %" PRIu32 ")",
-		               qd_queue_name(queue), max_depth);
-	return rc;
+	if (rc != QD_RC_Q_FULL)
+		return rc;
+	qd_watch_full(queue);
+	return qd_fail(error, QD_RC_Q_FULL, "%s is full (MAXDEPTH %" PRIu32 ")",
+	               qd_queue_name(queue), max_depth);
 }
 
 /* P1 */
@@ -373,6 +375,7 @@ static int store_all(const struct attempt *attempt, struct qd_error *error)
 
 static void note_puts(struct qd_queue *queue, const struct qd_put_request *request)
 {
+	qd_watch_puts(queue, request->unit, request->count);
 	if (request->unit != queue->connection->units[QD_WORK_USER])
 		return;
 	qd_queue_enlist(queue);

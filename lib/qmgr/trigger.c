@@ -240,14 +240,15 @@ static void after_end(struct qd_unit_watcher *watcher, bool committed)
 /* NULL for a lack of memory. */
 static struct arrival *arrival_of(struct qd_queue *queue, struct qd_unit *unit)
 {
-	struct arrivals *arrivals = (struct arrivals *)qd_unit_watcher(unit);
+	struct arrivals *arrivals = (struct arrivals *)qd_unit_watcher(unit, after_end);
 	struct arrival *arrival;
 
 	if (!arrivals) {
 		arrivals = qd_os_allocate(sizeof(*arrivals));
 		if (!arrivals)
 			return NULL;
-		arrivals->watcher = (struct qd_unit_watcher){ before_commit, after_end };
+		arrivals->watcher =
+			(struct qd_unit_watcher){ .complete = before_commit, .end = after_end };
 		arrivals->connection = queue->connection;
 		qd_unit_watch(unit, &arrivals->watcher);
 	}

@@ -322,16 +322,10 @@ int qd_unit_write(struct qd_unit *unit, struct qd_error *error)
 
 int qd_unit_commit(struct qd_unit *unit, struct qd_error *error)
 {
-	struct qd_unit_watcher *watcher = unit->watcher;
-	struct qd_error ignored;
 	int reason;
 
-	if (watcher)
-		watcher->complete(watcher, unit, !unit->raises_generation);
+	qd_watchers_complete(unit, true);
 	reason = unit->parts || !qd_unit_is_empty(unit) ? qd_unit_write(unit, error) : 0;
-	unit->watcher = NULL;
-	(void)qd_unit_end(unit, &ignored);
-	if (watcher)
-		watcher->end(watcher, reason == 0);
+	qd_unit_finish(unit, reason == 0);
 	return reason;
 }

@@ -57,17 +57,16 @@ int qd_unit_prepare(struct qd_unit *unit, struct qd_bytes note, uint64_t *id,
                     struct qd_error *error)
 {
 	int reason = open_list(unit->store, true, error);
-	struct qd_error ignored;
 
-	/* The listing must name the queues that the watcher adds, too. */
-	if (reason == 0 && unit->watcher)
-		unit->watcher->complete(unit->watcher, unit, false);
+	/* The listing must name the queues that watchers add, too. */
+	if (reason == 0)
+		qd_watchers_complete(unit, false);
 	if (reason == 0)
 		reason = add_listing(unit, unit->store->prepared, note, error);
 	if (reason == 0)
 		reason = qd_unit_write(unit, error);
 	*id = unit->prepared_id;
-	(void)qd_unit_end(unit, &ignored);
+	qd_unit_finish(unit, reason == 0);
 	return reason;
 }
 

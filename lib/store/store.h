@@ -314,6 +314,9 @@ void qd_unit_expect_generation(struct qd_unit *unit, uint64_t generation);
 /* The commit changes qd_store_generation and wakes every waiter. */
 void qd_unit_raise_generation(struct qd_unit *unit);
 
+struct qd_unit_watcher;
+typedef void qd_watcher_end(struct qd_unit_watcher *watcher, bool committed);
+
 /* Follows the present work of a unit to its end.  Both calls are made with no lock held. */
 struct qd_unit_watcher {
 	/*
@@ -321,12 +324,13 @@ struct qd_unit_watcher {
 	 * to be prepared, or raises the generation already.
 	 */
 	void (*complete)(struct qd_unit_watcher *watcher, struct qd_unit *unit, bool may_redefine);
-	void (*end)(struct qd_unit_watcher *watcher, bool committed);
+	qd_watcher_end *end;          /* a unit that has been prepared counts as committed */
+	struct qd_unit_watcher *next; /* the store's own */
 };
 
-/* A unit has at most one. */
+/* A unit has at most one with each end, and calls them in the order in which they came. */
 void qd_unit_watch(struct qd_unit *unit, struct qd_unit_watcher *watcher);
-struct qd_unit_watcher *qd_unit_watcher(const struct qd_unit *unit);
+struct qd_unit_watcher *qd_unit_watcher(const struct qd_unit *unit, qd_watcher_end *end);
 
 /* On failure the unit has been backed out, unless the reason is QD_RC_CONNECTION_BROKEN. */
 int qd_unit_commit(struct qd_unit *unit, struct qd_error *error);

@@ -134,18 +134,42 @@ static void free_part(struct qd_part *part)
 
 void qd_unit_watch(struct qd_unit *unit, struct qd_unit_watcher *watcher)
 {
-	unit->watcher = watcher;
+	struct qd_unit_watcher **link = &unit->watcher;
+
+	while (*link)
+		link = &(*link)->next;
+	watcher->next = NULL;
+	*link = watcher;
 }
 
-struct qd_unit_watcher *qd_unit_watcher(const struct qd_unit *unit)
+struct qd_unit_watcher *qd_unit_watcher(const struct qd_unit *unit, qd_watcher_end *end)
 {
-	return unit->watcher;
+	struct qd_unit_watcher *watcher = unit->watcher;
+
+	while (watcher && watcher->end != end)
+		watcher = watcher->next;
+	return watcher;
+}
+
+void qd_watchers_complete(struct qd_unit *unit, bool may_redefine)
+{
+	for (struct qd_unit_watcher *watcher = unit->watcher; watcher; watcher = watcher->next)
+		watcher->complete(watcher, unit, may_redefine && !unit->raises_generation);
+}
+
+static void end_watchers(struct qd_unit_watcher *first, bool committed)
+{
+	while (first) {
+		struct qd_unit_watcher *watcher = first;
+
+		first = watcher->next;
+		watcher->end(watcher, committed);
+	}
 }
 
 static void forget_conditions(struct qd_unit *unit)
 {
-	if (unit->watcher)
-		unit->watcher->end(unit->watcher, false);
+	end_watchers(unit->watcher, false);
 	*unit = (struct qd_unit){ .store = unit->store,
 		                  .next = unit->next,
 		                  .number = unit->number,
@@ -170,6 +194,16 @@ int qd_unit_end(struct qd_unit *unit, struct qd_error *error)
 	}
 	forget_conditions(unit);
 	return reason;
+}
+
+void qd_unit_finish(struct qd_unit *unit, bool is_written)
+{
+	struct qd_unit_watcher *watchers = unit->watcher;
+	struct qd_error ignored;
+
+	unit->watcher = NULL;
+	(void)qd_unit_end(unit, &ignored);
+	end_watchers(watchers, is_written);
 }
 
 int qd_unit_back_out(struct qd_unit *unit, bool count_backout, struct qd_error *error)

@@ -92,6 +92,12 @@ struct qd_part *qd_part_of(struct qd_unit *unit, struct qd_store_queue *queue);
 /* As qd_unit_put, but without asking for room. */
 int qd_part_put(struct qd_part *part, const struct qd_stored *message, struct qd_error *error);
 
+/* A watcher may add another meanwhile. */
+void qd_watchers_complete(struct qd_unit *unit, bool may_redefine);
+
+/* qd_unit_end after a commit or a prepare, which the watchers then hear of. */
+void qd_unit_finish(struct qd_unit *unit, bool is_written);
+
 /* Gives up all that the unit still holds, and empties it. */
 int qd_unit_end(struct qd_unit *unit, struct qd_error *error);
 
