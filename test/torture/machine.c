@@ -191,6 +191,7 @@ void machine_run(struct machine *computer)
 	struct machine *outer = machine;
 
 	machine = computer;
+	computer->is_nested = outer != NULL;
 	computer->blocks_until_preemption = computer->odds.of_preemption;
 	while (!computer->halted && (computer->running = choose_process(computer))) {
 		struct process *process = computer->running;

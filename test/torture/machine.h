@@ -118,6 +118,7 @@ struct machine {
 	struct process processes[PROCESS_MAX];
 	struct process *running;
 	bool halted;
+	bool is_nested; /* M4 */
 	ucontext_t scheduler;
 	const void *scheduler_stack;
 	size_t scheduler_stack_bytes;

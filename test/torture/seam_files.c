@@ -270,7 +270,9 @@ int qd_os_status(int file, struct qd_os_file_status *status)
 
 	if (!call_begin(CALL_USES_DISK))
 		return -1;
-	*status = (struct qd_os_file_status){ DEVICE, inode->number, inode->cached.length };
+	*status = (struct qd_os_file_status){ .device = DEVICE,
+		                              .inode = inode->number,
+		                              .bytes = inode->cached.length };
 	return 0;
 }
 
