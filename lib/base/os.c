@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -277,6 +279,47 @@ int qd_os_sync(int file)
 int qd_os_sync_directory(int directory)
 {
 	return fsync(directory);
+}
+
+#define SYNC_THREADS 32
+
+struct sync_crew {
+	const int *files;
+	size_t count;
+	atomic_size_t next;
+	atomic_int failure; /* an errno */
+};
+
+static void *sync_in_turn(void *context)
+{
+	struct sync_crew *crew = context;
+
+	for (size_t i; (i = atomic_fetch_add(&crew->next, 1)) < crew->count;)
+		if (qd_os_sync(crew->files[i]) < 0)
+			atomic_store(&crew->failure, errno);
+	return NULL;
+}
+
+/* The caller works too, so a lack of threads only makes it slower.  They take no signals. */
+int qd_os_sync_together(const int *files, size_t count)
+{
+	struct sync_crew crew = { .files = files, .count = count };
+	pthread_t threads[SYNC_THREADS];
+	size_t started = 0;
+	sigset_t all;
+	sigset_t before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	while (started < SYNC_THREADS && started + 1 < count &&
+	       pthread_create(&threads[started], NULL, sync_in_turn, &crew) == 0)
+		started++;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	sync_in_turn(&crew);
+	while (started > 0)
+		pthread_join(threads[--started], NULL);
+	errno = atomic_load(&crew.failure);
+	return errno == 0 ? 0 : -1;
 }
 
 void qd_os_start_sync(int file, uint64_t offset, uint64_t length)

@@ -67,6 +67,9 @@ int qd_os_write(int file, const void *data, size_t length, uint64_t offset);
 int qd_os_sync(int file);
 int qd_os_sync_directory(int directory);
 
+/* As qd_os_sync on each, but side by side, so that the disk can serve many with one flush. */
+int qd_os_sync_together(const int *files, size_t count);
+
 /* A hint that starts write-back and promises nothing. */
 void qd_os_start_sync(int file, uint64_t offset, uint64_t length);
 

@@ -90,6 +90,7 @@ void qd_catalog_close(struct qd_catalog *catalog)
 		return;
 	qd_unit_free(catalog->pending.unit);
 	qd_buffer_free(&catalog->pending.locks);
+	qd_buffer_free(&catalog->pending.logs);
 	if (catalog->queue)
 		qd_store_queue_close(catalog->queue);
 	if (catalog->batch)

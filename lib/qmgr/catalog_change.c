@@ -42,14 +42,11 @@ static const struct rules *rules_of(const struct qd_entry *entry)
 	return NULL;
 }
 
-static int make_log(struct qd_store *store, const char *name, struct qd_error *error)
+static int make_log(struct qd_change *change, const char *name, struct qd_error *error)
 {
-	struct qd_store_queue *log;
-	int rc = qd_store_queue_open(store, name, true, &log, error);
-
-	if (rc == 0)
-		qd_store_queue_close(log);
-	return rc;
+	if (change->unit == change->catalog->pending.unit)
+		return qd_pending_add_log(change->catalog, name, error);
+	return qd_store_make_queues(change->catalog->store, &name, 1, error);
 }
 
 /* Every change of a definition passes here (C3).  A NULL message removes it. */
@@ -77,7 +74,7 @@ int qd_change_stage(struct qd_change *change, struct qd_entry *entry, struct qd_
 	if (entry->body.failed)
 		return qd_fail_memory(error);
 	if (entry->version == 0 && (entry->class->traits & QD_CLASS_HOLDS_MESSAGES)) {
-		int rc = make_log(change->catalog->store, entry->name, error); /* C1 */
+		int rc = make_log(change, entry->name, error); /* C1 */
 
 		if (rc != 0)
 			return rc;

@@ -5,11 +5,43 @@
  * P2  No pending change depends on another: a name that is met again commits the unit first.
  * P3  Nobody waits for a lock while holding one, so two scripts cannot deadlock.
  * P4  A commit that fails is remembered until qd_object_flush reports it.
+ * P5  The logs of new queues are made together, just before the commit that defines them.
  */
 #include "qmgr/catalog_private.h"
 
 /* The kernel walks a list of a file's locks for each new one. */
 #define NAMES_MAX 256
+
+int qd_pending_add_log(struct qd_catalog *catalog, const char *name, struct qd_error *error)
+{
+	struct qd_buffer *logs = &catalog->pending.logs;
+
+	qd_buffer_add(logs, name, strlen(name) + 1);
+	if (!logs->failed)
+		return 0;
+	logs->failed = false;
+	return qd_fail_memory(error);
+}
+
+/* P5 */
+static int make_logs_and_commit(struct qd_catalog *catalog, struct qd_error *error)
+{
+	struct qd_pending *pending = &catalog->pending;
+	const char *text = (const char *)pending->logs.data;
+	const char *names[NAMES_MAX]; /* each has a lock */
+	struct qd_error ignored;
+	size_t count = 0;
+	int rc;
+
+	for (size_t at = 0; at < pending->logs.length; at += strlen(text + at) + 1)
+		names[count++] = text + at;
+	rc = qd_store_make_queues(catalog->store, names, count, error);
+	qd_buffer_clear(&pending->logs);
+	if (rc == 0)
+		return qd_unit_commit(pending->unit, error);
+	(void)qd_unit_back_out(pending->unit, false, &ignored);
+	return rc;
+}
 
 void qd_pending_commit(struct qd_catalog *catalog)
 {
@@ -20,7 +52,7 @@ void qd_pending_commit(struct qd_catalog *catalog)
 	if (pending->count == 0)
 		return;
 
-	int rc = qd_unit_commit(pending->unit, &error);
+	int rc = make_logs_and_commit(catalog, &error);
 
 	for (size_t at = 0; at < pending->locks.length; at += strlen(names + at) + 1)
 		qd_store_unlock(catalog->store, names + at);

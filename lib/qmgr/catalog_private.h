@@ -9,6 +9,7 @@
 struct qd_pending {
 	struct qd_unit *unit;
 	struct qd_buffer locks; /* their names, each ended by a NUL */
+	struct qd_buffer logs;  /* likewise, of the queues whose logs are still to be made */
 	size_t count;
 	bool last_is_only_read;
 	struct qd_error failure;
@@ -60,6 +61,9 @@ int qd_catalog_has_authrecs(struct qd_catalog *catalog, bool *has_any, struct qd
 /* Locks the entry's name until the pending unit commits. */
 int qd_pending_lock(struct qd_catalog *catalog, const struct qd_entry *entry, bool only_to_read,
                     struct qd_error *error);
+
+/* Has the log of a queue whose name is locked made before the pending unit commits. */
+int qd_pending_add_log(struct qd_catalog *catalog, const char *name, struct qd_error *error);
 void qd_pending_commit(struct qd_catalog *catalog);
 
 /* ---- object.c ---- */

@@ -7,6 +7,7 @@
  * D3  An index is rebuilt outside the commit lock, after a checkpoint, from what the log proves.
  */
 #include "base/clock.h"
+#include "base/name.h"
 #include "store/append.h"
 #include "store/apply.h"
 #include "store/history.h"
@@ -220,6 +221,20 @@ static int load_as_keeper(struct qd_store_queue *queue, bool create, struct file
 	if (reason == 0)
 		reason = open_files(queue, files, error);
 	return reason != 0 ? reason : rebuild(queue, files, error);
+}
+
+int qd_queue_index_new_log(struct qd_store *store, const char *name, struct qd_error *error)
+{
+	struct qd_store_queue queue = { .store = store };
+	struct files files = { .log.file = -1 };
+	int reason;
+
+	qd_name_copy(queue.log.queue, name);
+	reason = open_files(&queue, &files, error);
+	if (reason == 0)
+		reason = build_index(&queue, &files, error);
+	close_files(&files);
+	return reason;
 }
 
 int qd_queue_keep(struct qd_store_queue *queue, int64_t wait_ms, struct qd_error *error)

@@ -141,18 +141,23 @@ int qd_log_open(struct qd_store *store, const char *queue, struct qd_log *log,
 	return reason;
 }
 
+static int sync_log(const struct qd_log *log, struct qd_error *error)
+{
+	if (qd_os_sync(log->file) < 0)
+		return qd_fail_system(error, "cannot sync the log of %s", log->queue);
+	return 0;
+}
+
 static int write_durably(struct qd_store *store, const struct qd_log *log, struct qd_bytes bytes,
                          uint64_t offset, bool may_spend, struct qd_error *error)
 {
 	int reason = qd_log_write(store, log, bytes, offset, may_spend, error);
 
-	if (reason == 0 && qd_os_sync(log->file) < 0)
-		reason = qd_fail_system(error, "cannot sync the log of %s", log->queue);
-	return reason;
+	return reason != 0 ? reason : sync_log(log, error);
 }
 
-int qd_log_complete(struct qd_store *store, const struct qd_log *log,
-                    const struct qd_log_header *header, bool may_spend, struct qd_error *error)
+static int write_header(struct qd_store *store, const struct qd_log *log,
+                        const struct qd_log_header *header, bool may_spend, struct qd_error *error)
 {
 	uint8_t bytes[QD_LOG_HEADER_BYTES] = MAGIC;
 
@@ -168,8 +173,16 @@ int qd_log_complete(struct qd_store *store, const struct qd_log *log,
 	close_block(bytes, IDENTITY_BYTES);
 	qd_put_le64(bytes + HEADER_PROOF, header->proven);
 	close_block(bytes + HEADER_PROOF, PROOF_BYTES);
-	return write_durably(store, log, (struct qd_bytes){ bytes, sizeof(bytes) }, 0, may_spend,
-	                     error);
+	return qd_log_write(store, log, (struct qd_bytes){ bytes, sizeof(bytes) }, 0, may_spend,
+	                    error);
+}
+
+int qd_log_complete(struct qd_store *store, const struct qd_log *log,
+                    const struct qd_log_header *header, bool may_spend, struct qd_error *error)
+{
+	int reason = write_header(store, log, header, may_spend, error);
+
+	return reason != 0 ? reason : sync_log(log, error);
 }
 
 int qd_log_prove(struct qd_store *store, const struct qd_log *log, uint64_t length,
@@ -198,10 +211,16 @@ int qd_log_seal(struct qd_store *store, const struct qd_log *log, const struct q
 	                     true, error);
 }
 
-int qd_log_create(struct qd_store *store, const char *queue, struct qd_error *error)
+void qd_log_discard(struct qd_store *store, struct qd_log *log)
+{
+	qd_os_close(log->file);
+	(void)qd_remove_file(store->queues, qd_file_name_of(log->queue, QD_NEXT_SUFFIX).text);
+}
+
+int qd_log_draft(struct qd_store *store, const char *queue, struct qd_log *log,
+                 struct qd_error *error)
 {
 	struct qd_file_name next = qd_file_name_of(queue, QD_NEXT_SUFFIX);
-	struct qd_log log = { .generation = 1 };
 	struct qd_log_header header = {
 		.first_seq = 1,
 		.created_ns = qd_os_wall_ns(),
@@ -209,17 +228,42 @@ int qd_log_create(struct qd_store *store, const char *queue, struct qd_error *er
 	};
 	int reason;
 
-	snprintf(log.queue, sizeof(log.queue), "%s", queue);
-	log.file = qd_create_file(store, store->queues, next.text, false);
-	if (log.file < 0 || qd_os_random(&log.id, sizeof(log.id)) < 0)
+	*log = (struct qd_log){ .generation = 1 };
+	snprintf(log->queue, sizeof(log->queue), "%s", queue);
+	log->file = qd_create_file(store, store->queues, next.text, false);
+	if (log->file < 0 || qd_os_random(&log->id, sizeof(log->id)) < 0)
 		reason = qd_fail_system(error, "cannot create a log for %s", queue);
 	else
-		reason = qd_log_complete(store, &log, &header, false, error);
-	if (reason == 0 &&
-	    qd_os_rename(store->queues, next.text, qd_file_name_of(queue, QD_LOG_SUFFIX).text) < 0)
-		reason = qd_fail_system(error, "cannot install the log of %s", queue);
-	qd_os_close(log.file);
+		reason = write_header(store, log, &header, false, error);
 	if (reason != 0)
-		(void)qd_remove_file(store->queues, next.text);
+		qd_log_discard(store, log);
+	return reason;
+}
+
+int qd_log_install(struct qd_store *store, struct qd_log *log, struct qd_error *error)
+{
+	int reason;
+
+	if (qd_os_rename(store->queues, qd_file_name_of(log->queue, QD_NEXT_SUFFIX).text,
+	                 qd_file_name_of(log->queue, QD_LOG_SUFFIX).text) == 0) {
+		qd_os_close(log->file);
+		return 0;
+	}
+	reason = qd_fail_system(error, "cannot install the log of %s", log->queue);
+	qd_log_discard(store, log);
+	return reason;
+}
+
+int qd_log_create(struct qd_store *store, const char *queue, struct qd_error *error)
+{
+	struct qd_log log;
+	int reason = qd_log_draft(store, queue, &log, error);
+
+	if (reason != 0)
+		return reason;
+	reason = sync_log(&log, error); /* L1 */
+	if (reason == 0)
+		return qd_log_install(store, &log, error);
+	qd_log_discard(store, &log);
 	return reason;
 }

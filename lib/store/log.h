@@ -52,6 +52,12 @@ uint64_t qd_log_parse_proof(const uint8_t bytes[QD_LOG_HEADER_BYTES]);
 /* Makes an empty log.  Its name is not yet durable. */
 int qd_log_create(struct qd_store *store, const char *queue, struct qd_error *error);
 
+/* The same in steps.  The caller syncs a draft and installs it, or discards it; both close it. */
+int qd_log_draft(struct qd_store *store, const char *queue, struct qd_log *log,
+                 struct qd_error *error);
+void qd_log_discard(struct qd_store *store, struct qd_log *log);
+int qd_log_install(struct qd_store *store, struct qd_log *log, struct qd_error *error);
+
 /* Each writes its part of the header, and then syncs the whole file. */
 int qd_log_complete(struct qd_store *store, const struct qd_log *log,
                     const struct qd_log_header *header, bool may_spend, struct qd_error *error);

@@ -61,6 +61,9 @@ static inline uint64_t qd_depth_of(const struct qd_totals *totals)
 /* Finds the queue's present log and index (load.c), finishing whatever was left half done. */
 int qd_queue_load(struct qd_store_queue *queue, bool create, struct qd_error *error);
 
+/* For the keeper of a log that it has just made, once the log's name is durable. */
+int qd_queue_index_new_log(struct qd_store *store, const char *name, struct qd_error *error);
+
 /* The keeper's lock, for longer than one load. */
 int qd_queue_keep(struct qd_store_queue *queue, int64_t wait_ms, struct qd_error *error);
 void qd_queue_let_go(struct qd_store_queue *queue);

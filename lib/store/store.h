@@ -127,6 +127,10 @@ int qd_store_queue_open(struct qd_store *store, const char *name, bool create,
                         struct qd_store_queue **queue, struct qd_error *error);
 void qd_store_queue_close(struct qd_store_queue *queue);
 
+/* Makes each queue durably if there is none, far sooner than one by one.  No name may repeat. */
+int qd_store_make_queues(struct qd_store *store, const char *const *names, size_t count,
+                         struct qd_error *error);
+
 enum qd_role {
 	QD_ROLE_OUTPUT,
 	QD_ROLE_INPUT,

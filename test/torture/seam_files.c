@@ -409,6 +409,14 @@ int qd_os_sync_directory(int directory)
 	return sync_inode(directory, true);
 }
 
+int qd_os_sync_together(const int *files, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (sync_inode(files[i], false) < 0)
+			return -1;
+	return 0;
+}
+
 void qd_os_start_sync(int file, uint64_t offset, uint64_t length)
 {
 	(void)description_of(file);

@@ -20,9 +20,12 @@
 #define CRASH_STATES_TO_CATCH 8000
 #define RISKS_TO_WATCH 8
 
-/* The seam's two, and helpers whose every caller counts.  The repair's helper counts only once. */
-static const char *const syncing_calls[] = { "qd_os_sync(",    "sync_directory(",  " sync_names(",
-	                                     "write_durably(", "qd_log_complete(", "sync_once(" };
+/* The seam's three, and helpers whose every caller counts.  The repair's helper counts only once.
+ */
+static const char *const syncing_calls[] = { "qd_os_sync(",      "sync_directory(",
+	                                     " sync_names(",     "qd_os_sync_together(",
+	                                     " sync_log(",       "write_durably(",
+	                                     "qd_log_complete(", "sync_once(" };
 
 /* Shared with the workers, so that each address is looked up once. */
 static struct {
