@@ -54,7 +54,7 @@ static int act_on_queues(const struct qd_arguments *arguments, queue_action *act
 		if (rc == 0)
 			rc = act(queue, arguments->verbose, &error);
 		qd_close(queue);
-		if (rc != 0)
+		if (rc != 0 && !qd_queue_list_has_gone(&list, i, rc))
 			qd_cli_report_first(&error, &status);
 	}
 	qd_queue_list_free(&list);

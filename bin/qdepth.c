@@ -147,6 +147,8 @@ static void take_samples(struct qd_connection *connection, const struct qd_argum
 		if (rc == 0)
 			rc = qd_inquire(queue, &sample.status, &error);
 		qd_close(queue);
+		if (qd_queue_list_has_gone(&list, i, rc))
+			continue;
 		note_outcome(round, rc, &error);
 		sample.is_up = rc == 0;
 		measure_rates(&sample, find_sample(earlier, i, sample.queue),

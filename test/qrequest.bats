@@ -89,6 +89,23 @@ fifty_ask() {
 	done
 }
 
+@test "a reply queue that has gone, though a writer still has it, fails no report on all queues" {
+	background qrequest ASK -d x -w 5m
+	local requester=$! name
+	wait_until depth_is ASK 1
+	name=$(qget ASK --printf '{reply_to}')
+	background qmove --follow ANSWERS "$name"
+	qput ANSWERS -d 'not the reply' --non-persistent
+	wait_until depth_is "$name" 1
+	kill -KILL "$requester"
+	assert_exit 137 "$requester"
+	run -0 qdepth
+	refute_output --partial "$name"
+	qdepth-alert
+	qctl check
+	run -66 qdepth "$name"
+}
+
 @test "a queue made from a permanent model goes at the end of the run too" {
 	qadmin -c 'DEFINE QMODEL(LASTING) DEFTYPE(PERMDYN)' >/dev/null
 	background qwork ASK --reply -n 1 -w 5m -- cat

@@ -112,6 +112,14 @@ static void judge(const struct qd_alert_options *options, const struct qd_queue_
 		qd_finding_append(finding, ", and no threshold");
 }
 
+/* A queue that a pattern matched may go at any moment, as reply queues do. */
+static void note_departure(struct qd_finding *finding)
+{
+	finding->level = QD_ALERT_OK;
+	finding->reason = QD_RC_UNKNOWN_OBJECT_NAME;
+	qd_finding_append(finding, "%s has been deleted", finding->queue);
+}
+
 void qd_check_measure(const struct qd_check *check)
 {
 	struct qd_queue_status status;
@@ -124,6 +132,8 @@ void qd_check_measure(const struct qd_check *check)
 	qd_close(queue);
 	if (rc == 0)
 		judge(check->options, &status, check->finding);
+	else if (qd_reason_is_absence(rc) && !check->finding->is_named)
+		note_departure(check->finding);
 	else
 		qd_finding_fail(check->finding, &error);
 }

@@ -24,6 +24,12 @@ void qd_error_set_errno(struct qd_error *error, int reason, const char *format, 
 void qd_error_prefix(struct qd_error *error, const char *format, ...) QD_PRINTF(2, 3);
 void qd_error_append(struct qd_error *error, const char *format, ...) QD_PRINTF(2, 3);
 
+/* Whether the queue is not there, or is there no longer. */
+static inline bool qd_reason_is_absence(int reason)
+{
+	return reason == QD_RC_UNKNOWN_OBJECT_NAME || reason == QD_RC_Q_DELETED;
+}
+
 /* Whether a put has failed for its message or its queue, and so has left the unit of work sound. */
 bool qd_reason_is_refusal(int reason);
 

@@ -5,6 +5,7 @@
 
 struct entry {
 	char name[QD_NAME_MAX + 1];
+	bool is_named; /* and not only listed */
 };
 
 size_t qd_queue_list_count(const struct qd_queue_list *list)
@@ -17,10 +18,16 @@ const char *qd_queue_list_name(const struct qd_queue_list *list, size_t index)
 	return QD_ITEMS(&list->names, struct entry)[index].name;
 }
 
-/* Unless it is one of the first old_count. */
-static void add_name(struct qd_queue_list *list, size_t old_count, const char *name)
+bool qd_queue_list_has_gone(const struct qd_queue_list *list, size_t index, int reason)
 {
-	struct entry entry = { "" };
+	return !QD_ITEMS(&list->names, struct entry)[index].is_named &&
+	       qd_reason_is_absence(reason);
+}
+
+/* Unless it is one of the first old_count. */
+static void add_name(struct qd_queue_list *list, size_t old_count, const char *name, bool is_named)
+{
+	struct entry entry = { .is_named = is_named };
 
 	for (size_t i = 0; i < old_count; i++)
 		if (strcmp(qd_queue_list_name(list, i), name) == 0)
@@ -40,7 +47,7 @@ static int add_names(struct qd_queue_list *list, struct qd_names *names,
 
 		if (!dead_letter_queue || !qd_name_is_plumbing(name) ||
 		    strcmp(name, dead_letter_queue) == 0)
-			add_name(list, old_count, name);
+			add_name(list, old_count, name, false);
 	}
 	qd_names_free(names);
 	return list->names.failed ? qd_fail_memory(error) : 0;
@@ -53,7 +60,7 @@ int qd_queue_list_add(struct qd_queue_list *list, struct qd_connection *connecti
 	int rc;
 
 	if (qd_name_is_valid(operand)) {
-		add_name(list, qd_queue_list_count(list), operand);
+		add_name(list, qd_queue_list_count(list), operand, true);
 		return list->names.failed ? qd_fail_memory(error) : 0;
 	}
 	if (!qd_name_is_pattern(operand))

@@ -12,6 +12,9 @@ struct qd_queue_list {
 size_t qd_queue_list_count(const struct qd_queue_list *list);
 const char *qd_queue_list_name(const struct qd_queue_list *list, size_t index);
 
+/* Whether a failure says only that a queue which nobody named has gone, as reply queues do. */
+bool qd_queue_list_has_gone(const struct qd_queue_list *list, size_t index, int reason);
+
 /* Adds a name, whether or not the queue exists, or the local queues that match a pattern. */
 int qd_queue_list_add(struct qd_queue_list *list, struct qd_connection *connection,
                       const char *operand, struct qd_error *error);

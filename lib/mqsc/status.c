@@ -72,7 +72,7 @@ static void inquire(struct qd_mqsc_display *display, const char *name)
 	qd_close(queue);
 	if (rc == 0)
 		offer_queue(display, name, &status);
-	else if (!display->generic || (rc != QD_RC_UNKNOWN_OBJECT_NAME && rc != QD_RC_Q_DELETED))
+	else if (!display->generic || !qd_reason_is_absence(rc))
 		qd_mqsc_pass_over(display, &error);
 }
 
