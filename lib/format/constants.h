@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#define QD_APPL_TYPE_UNIX 6 /* MQAT_UNIX */
 #define QD_APPL_TYPE_QMGR 7 /* MQAT_QMGR */
 
 /* Whether the name starts with MQRC_, MQFB_, MQMT_, MQPER_ or MQAT_, in any case. */

@@ -1,10 +1,14 @@
 /* connection.c - create a queue manager, connect to one, and hold its named locks. */
 #include "qmgr/connection.h"
 
+#include "base/name.h"
 #include "base/os.h"
+#include "format/constants.h"
 #include "qmgr/authority.h"
 #include "qmgr/queue.h"
 #include "qmgr/trigger.h"
+
+#include <stdio.h>
 
 #define CONNECT_FLAGS ((unsigned)(QD_CONNECT_CREATE | QD_CONNECT_DEFER_TIDY))
 
@@ -158,4 +162,17 @@ const struct qd_identity *qd_connection_identity(struct qd_connection *connectio
 	if (connection->identity.user[0] == '\0')
 		qd_identity_find(&connection->identity);
 	return &connection->identity;
+}
+
+void qd_connection_describe(const struct qd_connection *connection, const char *format,
+                            struct qd_descriptor *descriptor)
+{
+	const char *name = qd_qmgr_name(connection);
+
+	qd_descriptor_init(descriptor);
+	(void)snprintf(descriptor->format, sizeof(descriptor->format), "%s", format);
+	qd_name_copy(descriptor->reply_to_qmgr, name);
+	descriptor->put_appl_type = QD_APPL_TYPE_QMGR;
+	(void)snprintf(descriptor->put_appl_name, sizeof(descriptor->put_appl_name), "%s", name);
+	descriptor->put_time_ms = qd_now_ms();
 }

@@ -55,4 +55,8 @@ int qd_connection_scratch(struct qd_connection *connection, enum qd_scratch scra
                           struct qd_store_batch **batch, struct qd_error *error);
 const struct qd_identity *qd_connection_identity(struct qd_connection *connection);
 
+/* Starts the descriptor of a message that the queue manager itself puts, keeping its context. */
+void qd_connection_describe(const struct qd_connection *connection, const char *format,
+                            struct qd_descriptor *descriptor);
+
 #endif

@@ -9,12 +9,12 @@
 
 #include "base/name.h"
 #include "format/ccsid.h"
+#include "format/constants.h"
 #include "format/pcf.h"
 #include "format/pcf_names.h"
 #include "qmgr/attribute.h"
 #include "qmgr/queue.h"
 
-#define APPL_TYPE_UNIX 6     /* MQAT_UNIX */
 #define COMPLETION_WARNING 1 /* MQCC_WARNING */
 #define FORMAT_EVENT "MQEVENT"
 
@@ -45,20 +45,6 @@ static const char *queue_of(const struct qd_event_batch *event)
 		return QD_CONFIG_EVENT_QUEUE;
 	return event->command == QD_PCF_QMGR_EVENT ? QD_QMGR_EVENT_QUEUE
 	                                           : QD_PERFORMANCE_EVENT_QUEUE;
-}
-
-static void describe(const struct qd_connection *connection, struct qd_descriptor *descriptor)
-{
-	struct qd_dead_letter author;
-
-	qd_dead_letter_stamp(connection, 0, &author);
-	qd_descriptor_init(descriptor);
-	memcpy(descriptor->format, FORMAT_EVENT, sizeof(FORMAT_EVENT));
-	descriptor->ccsid = QD_CCSID_UTF8;
-	qd_name_copy(descriptor->reply_to_qmgr, qd_qmgr_name(connection));
-	descriptor->put_appl_type = author.put_appl_type;
-	memcpy(descriptor->put_appl_name, author.put_appl_name, sizeof(author.put_appl_name));
-	descriptor->put_time_ms = author.time_ms;
 }
 
 static int put_parts(const struct qd_event_batch *event, struct qd_unit *unit,
@@ -99,7 +85,8 @@ static int put_or_set_aside(const struct qd_event_batch *event, struct qd_unit *
 	struct qd_descriptor descriptor;
 	int rc;
 
-	describe(event->connection, &descriptor);
+	qd_connection_describe(event->connection, FORMAT_EVENT, &descriptor);
+	descriptor.ccsid = QD_CCSID_UTF8;
 	rc = put_parts(event, unit, &descriptor, error);
 	if (rc == 0 || rc == QD_RC_UNKNOWN_OBJECT_NAME || event->command != QD_PCF_CONFIG_EVENT)
 		return rc;
@@ -150,7 +137,7 @@ static struct qd_buffer *start_refusal(struct qd_event_batch *event,
 	*event = (struct qd_event_batch){ .connection = connection, .command = QD_PCF_QMGR_EVENT };
 	body = qd_event_add_part(event, reason, 1, true);
 	qd_pcf_add_string(body, QD_PCF_QMGR, qd_qmgr_name(connection), QD_NAME_MAX);
-	qd_pcf_add_integer(body, QD_PCF_APPL_TYPE, APPL_TYPE_UNIX);
+	qd_pcf_add_integer(body, QD_PCF_APPL_TYPE, QD_APPL_TYPE_UNIX);
 	qd_pcf_add_string(body, QD_PCF_APPL_NAME, identity->program, sizeof(identity->program) - 1);
 	return body;
 }

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/name.h"
 #include "base/os.h"
+#include "format/constants.h"
 #include "format/descriptor.h"
 #include "qmgr/authority.h"
 #include "qmgr/event.h"
@@ -28,7 +29,6 @@
 #define PUT_FLAGS ((unsigned)(QD_PUT_AUTOCOMMIT | QD_PUT_NEW_MSG_ID | QD_PUT_KEEP_CONTEXT))
 #define TOPIC_FLAGS ((unsigned)(QD_PUT_RETAIN | QD_PUT_SHARE_MSG_ID))
 
-#define APPL_TYPE_UNIX 6   /* MQAT_UNIX */
 #define MSG_TYPE_REQUEST 1 /* MQMT_REQUEST */
 #define CODE_MAX 999999999 /* MQMT_APPL_LAST and MQFB_APPL_LAST */
 
@@ -108,7 +108,7 @@ static void set_context(struct qd_queue *queue, int64_t now_ms, struct qd_descri
 	memcpy(descriptor->user, identity->user, sizeof(descriptor->user));
 	memset(descriptor->accounting_token, 0, sizeof(descriptor->accounting_token));
 	descriptor->appl_identity[0] = '\0';
-	descriptor->put_appl_type = APPL_TYPE_UNIX;
+	descriptor->put_appl_type = QD_APPL_TYPE_UNIX;
 	memcpy(descriptor->put_appl_name, identity->program, sizeof(descriptor->put_appl_name));
 	descriptor->put_time_ms = now_ms;
 	descriptor->appl_origin[0] = '\0';

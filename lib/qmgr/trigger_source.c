@@ -10,7 +10,6 @@
 
 #include "base/name.h"
 #include "base/os.h"
-#include "format/constants.h"
 #include "format/trigger.h"
 #include "qmgr/catalog_private.h"
 #include "qmgr/queue.h"
@@ -239,20 +238,6 @@ void qd_source_unlock(struct qd_connection *connection, const char *queue)
 
 /* ---- Putting ---- */
 
-static void describe(const struct qd_trigger_source *source, struct qd_descriptor *descriptor)
-{
-	const char *qmgr_name = qd_qmgr_name(source->connection);
-
-	qd_descriptor_init(descriptor);
-	memcpy(descriptor->format, QD_TRIGGER_FORMAT, sizeof(QD_TRIGGER_FORMAT));
-	descriptor->persistence = source->status.type == QD_TRIGGER_DEPTH; /* S2 */
-	qd_name_copy(descriptor->reply_to_qmgr, qmgr_name);
-	descriptor->put_appl_type = QD_APPL_TYPE_QMGR;
-	(void)snprintf(descriptor->put_appl_name, sizeof(descriptor->put_appl_name), "%s",
-	               qmgr_name);
-	descriptor->put_time_ms = qd_now_ms();
-}
-
 static int put_triggers(struct qd_trigger_source *source, struct qd_unit *unit, size_t count,
                         struct qd_error *error)
 {
@@ -270,7 +255,8 @@ static int put_triggers(struct qd_trigger_source *source, struct qd_unit *unit, 
 	int rc;
 
 	qd_mqtm_encode(&source->status.trigger, body);
-	describe(source, &descriptor);
+	qd_connection_describe(source->connection, QD_TRIGGER_FORMAT, &descriptor);
+	descriptor.persistence = source->status.type == QD_TRIGGER_DEPTH; /* S2 */
 	for (size_t i = 0; i < PUT_BATCH_COUNT; i++)
 		messages[i] = (struct qd_message){ .body = { body, sizeof(body) },
 			                           .descriptor = &descriptor };

@@ -8,12 +8,12 @@
 #include "work/reply.h"
 
 #include "base/name.h"
+#include "format/constants.h"
 #include "work/results.h"
 
 #define PASS_CORREL_ID 0x40   /* MQRO_PASS_CORREL_ID */
 #define PASS_MSG_ID 0x80      /* MQRO_PASS_MSG_ID */
 #define DISCARD_MSG 0x8000000 /* MQRO_DISCARD_MSG */
-#define APPL_TYPE_UNIX 6      /* MQAT_UNIX */
 
 struct qd_id qd_reply_correl_id(const struct qd_message *request)
 {
@@ -66,7 +66,7 @@ static int dead_letter(struct qd_connection *connection, const struct qd_open_op
                        const struct qd_message *reply, int reason, struct qd_error *error)
 {
 	struct qd_dead_letter letter = { .reason = reason,
-		                         .put_appl_type = APPL_TYPE_UNIX,
+		                         .put_appl_type = QD_APPL_TYPE_UNIX,
 		                         .put_appl_name = "qwork",
 		                         .time_ms = qd_now_ms() };
 	struct qd_open_options refuge = { .flags = QD_OPEN_OUTPUT };
