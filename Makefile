@@ -185,11 +185,15 @@ lint-checks: $(FILES) $(call stamps,tidy,$(filter %.c,$(FILES))) $(call stamps,l
 	@echo 'lint: clean'
 
 build/lint/%.o: % Makefile test/lint/symbols
-	$(call STEP,WARN,$<) $(COMPILE) -g0 -o $@ $< && test/lint/symbols $< $@
+	$(call STEP,WARN,$<) $(COMPILE) -g0 -O0 -o $@ $< && test/lint/symbols $< $@
+
+# How far the analyser follows each function.  Its own default, 225000, takes five times as long.
+ANALYSER_STEPS = 25000
+TIDY_FLAGS = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_STEPS)
 
 # By way of the object, this depends on every header that the file includes.
 build/lint/%.tidy: % build/lint/%.o .clang-tidy
-	$(call STEP,TIDY,$<) $(CLANG_TIDY) --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics && touch $@
+	$(call STEP,TIDY,$<) $(CLANG_TIDY) --quiet $< -- $(SOURCE_FLAGS) $(TIDY_FLAGS) && touch $@
 
 build/lint/%.layout: % .clang-format test/lint/layers
 	@mkdir -p $(@D)
