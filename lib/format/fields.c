@@ -8,9 +8,10 @@
 #define PLACE(holder, member) offsetof(struct holder, member), sizeof(((struct holder *)0)->member)
 #define MESSAGE(member) 0, PLACE(qd_message, member)
 #define READ_ONLY(member) QD_FIELD_READ_ONLY, PLACE(qd_message, member)
-#define DESCRIPTOR(member) QD_FIELD_IN_DESCRIPTOR, PLACE(qd_descriptor, member)
-#define CONTEXT(member) QD_FIELD_CONTEXT | DESCRIPTOR(member)
-#define DEAD_LETTER(member) QD_FIELD_DEAD_LETTER | DESCRIPTOR(dead_letter.member)
+#define FLAGGED(flags, member) (QD_FIELD_IN_DESCRIPTOR | (flags)), PLACE(qd_descriptor, member)
+#define DESCRIPTOR(member) FLAGGED(0, member)
+#define CONTEXT(member) FLAGGED(QD_FIELD_CONTEXT, member)
+#define DEAD_LETTER(member) FLAGGED(QD_FIELD_DEAD_LETTER, dead_letter.member)
 
 const struct qd_field qd_fields[] = {
 	{ "seq", QD_FIELD_UINT64, READ_ONLY(seq) },

@@ -39,7 +39,7 @@ TEST(a_varint_of_every_width_reads_back_and_fails_when_cut_short)
 
 TEST(a_varint_that_never_ends_fails)
 {
-	uint8_t bytes[2 * QD_VARINT_MAX];
+	uint8_t bytes[2 * QD_VARINT_MAX] = { 0 };
 	struct qd_scanner scanner = qd_scanner_of(bytes, sizeof(bytes));
 
 	memset(bytes, 0xff, sizeof(bytes));
