@@ -1,4 +1,5 @@
 /* qpub.c - publish messages on a topic. */
+#include "base/bytes.h"
 #include "base/process.h"
 #include "cli/producer.h"
 #include "format/topic.h"
@@ -98,6 +99,8 @@ int main(int argc, char *argv[])
 	qd_cli_parse(&tool, argc, argv, &arguments);
 	if (arguments.operand_count == 0)
 		qd_cli_usage("name a topic");
+	if ((publication.put_flags & QD_PUT_RETAIN) && qd_id_is_set(&producer.group_id))
+		qd_cli_usage("--retain keeps one message, which is not a whole group");
 	if (producer.print_ids)
 		publication.put_flags |= QD_PUT_SHARE_MSG_ID;
 	qd_process_raise_file_limit(); /* every subscriber's queue is open at once */

@@ -57,6 +57,7 @@ static const struct qd_option_group groups[] = {
 	QD_CLI_OUTPUT_GROUP(&renderer),
 	{ "Waiting and stopping", qd_cli_stopping_options, handle_stopping, &stopping },
 	QD_CLI_TAKING_GROUP(&stopping),
+	QD_CLI_GROUPING_GROUP(&selection),
 	{ 0 },
 };
 
@@ -194,5 +195,6 @@ int main(int argc, char *argv[])
 		return qd_cli_finish(qd_cli_report(&error));
 	if (!consumer.queue)
 		return qd_cli_finish(QD_EXIT_OK);
+	consumer.options.flags = qd_cli_group_flags(&selection);
 	return qd_cli_finish(qd_cli_deliver(&consumer, &renderer, &arguments));
 }

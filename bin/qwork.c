@@ -146,6 +146,7 @@ static int work(struct request *request, const struct qd_arguments *arguments,
 	command->arguments = arguments->command;
 	command->wait_ms = request->stopping.wait_ms;
 	qd_cli_selection_apply(&request->selection, &options->selection);
+	options->selection.flags = qd_cli_group_flags(&request->selection);
 	options->handler_context = command;
 	/* The line of progress would garble what the commands print. */
 	options->progress =
@@ -155,6 +156,8 @@ static int work(struct request *request, const struct qd_arguments *arguments,
 	options->max_time_ms = request->stopping.max_time_ms;
 	options->rate = request->stopping.rate;
 	rc = qd_work(connection, queue, options, totals, error);
+	if (rc == 0 && totals->failed + totals->postponed + totals->stuck == 0)
+		qd_cli_note_incomplete_groups(queue);
 	return rc == QD_RC_INTERRUPTED && options->wait_ms == QD_WAIT_FOREVER ? 0 : rc;
 }
 
@@ -195,6 +198,7 @@ int main(int argc, char *argv[])
 		QD_CLI_SELECTION_GROUP(&request.selection),
 		QD_CLI_STOPPING_GROUP(&request.stopping),
 		QD_CLI_TAKING_GROUP(&request.stopping),
+		QD_CLI_GROUPING_GROUP(&request.selection),
 		{ 0 },
 	};
 	const struct qd_tool tool = {

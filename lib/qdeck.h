@@ -13,6 +13,7 @@
 #ifndef QDECK_H
 #define QDECK_H
 
+#include "qdeck-delivery.h"
 #include "qdeck-names.h"
 #include "qdeck-objects.h"
 #include "qdeck-reasons.h"
@@ -303,6 +304,10 @@ enum qd_get_flag {
 	QD_GET_COUNT_DEATH = 1 << 1, /* count a backout if this process dies holding the messages */
 	QD_GET_FROM_START = 1 << 2,  /* forget what this handle has browsed or refused so far */
 	QD_GET_HELD_TOO = 1 << 3,    /* browse delayed and taken messages too, in commit order */
+
+	/* MQ's LOGICAL_ORDER and ALL_MSGS_AVAILABLE.  A batch is then of one group, or of none. */
+	QD_GET_LOGICAL_ORDER = 1 << 4, /* start a group at its first message, and stay with it */
+	QD_GET_WHOLE_GROUPS = 1 << 5,  /* start only a group whose members are all ready */
 };
 
 /* Sets *accept, or fails the get with a reason code.  It must not use the connection. */

@@ -5,6 +5,7 @@
  * C2  No message is held through a wait for others, unless the unit spans the whole run.
  * C3  When a signal or the queue ends a run of batches, what was handled is still committed, or it
  *     would be delivered twice.
+ * C4  No limit ends a unit inside a group, and a unit that ends there anyway is backed out.
  */
 #include "cli/consumer.h"
 
@@ -26,6 +27,7 @@ struct unit {
 	bool is_open;
 	bool is_spoilt; /* a handler has failed */
 	uint64_t count;
+	uint64_t followers; /* those that went on with a group, which is blamed as one */
 	uint64_t bytes;
 	int64_t deadline;
 };
@@ -87,6 +89,11 @@ static uint64_t left_in_unit(const struct run *run)
 		size = UNIT_COUNT;
 	}
 	return size - QD_MIN(size, unit->count);
+}
+
+static bool is_inside_group(const struct run *run)
+{
+	return run->consumer->queue && qd_group_is_under_way(run->consumer->queue);
 }
 
 static bool is_over(const struct run *run)
@@ -211,6 +218,28 @@ static int take_batch(struct run *run, uint64_t allowed, bool *ends_unit, struct
 	return 0;
 }
 
+/* C4 */
+static int finish_group(struct run *run, struct qd_error *error)
+{
+	int rc = 0;
+
+	while (rc == 0 && is_inside_group(run)) {
+		uint64_t count_before = run->unit.count;
+		struct qd_batch batch;
+
+		rc = qd_cli_check_signal(error);
+		if (rc == 0)
+			rc = fetch(run, FETCH_COUNT, 0, &batch, error);
+		if (rc == 0)
+			rc = handle(run, &batch, error);
+		run->unit.followers += run->unit.count - count_before;
+	}
+	if (rc == QD_RC_NO_MSG_AVAILABLE)
+		rc = error->reason = QD_RC_INCOMPLETE_GROUP;
+	run->unit.is_spoilt |= rc != 0;
+	return rc;
+}
+
 static int fill_unit(struct run *run, struct qd_error *error)
 {
 	bool ends_unit = false;
@@ -229,6 +258,8 @@ static int fill_unit(struct run *run, struct qd_error *error)
 		else
 			rc = take_batch(run, QD_MIN(allowed, QD_MIN(in_run, in_unit)), &ends_unit,
 			                error);
+		if (rc == 0)
+			rc = finish_group(run, error);
 	}
 	return rc;
 }
@@ -259,7 +290,7 @@ static int back_out_unit(struct run *run, int rc, struct qd_error *error)
 {
 	struct qd_cli_consumer *consumer = run->consumer;
 	bool blames = consumer->blame && !consumer->browses;
-	uint64_t count = run->unit.count;
+	uint64_t count = run->unit.count - run->unit.followers;
 	struct qd_error back_out_error;
 
 	consumer->blame = false;
@@ -275,8 +306,9 @@ static int back_out_unit(struct run *run, int rc, struct qd_error *error)
 		run->lost_work = true;
 		return rc;
 	}
-	qd_cli_note("%s; trying those %" PRIu64 " messages one at a time", error->text, count);
-	run->singles_left = count;
+	qd_cli_note("%s; trying those %" PRIu64 " messages one at a time", error->text,
+	            run->unit.count);
+	run->singles_left = run->unit.count;
 	run->is_dry = false;
 	run->lost_work = qd_deadline_left_ms(run->deadline) == 0;
 	return run->lost_work ? rc : 0;
@@ -351,6 +383,8 @@ int qd_cli_consume(struct qd_cli_consumer *consumer, struct qd_error *error)
 		return rc;
 	}
 	tidy(consumer);
+	if (run.is_dry && consumer->queue)
+		qd_cli_note_incomplete_groups(consumer->queue);
 	if (consumer->selection->limit == 0 || consumer->count > 0 || consumer->stop)
 		return 0;
 	*error = run.why_dry;

@@ -4,6 +4,8 @@
  * P1  The last unit commits only after the input has ended well and has had the expected count.
  * P2  An id is printed only after its message has been committed.
  * P3  A body goes to the destination from where it was read, with no copy.
+ * P4  The last member of a group says that it is, so a group's latest record is held back, as a
+ *     copy, until the next one or the end.
  */
 #include "cli/producer.h"
 
@@ -18,6 +20,15 @@
 #define BATCH_MAX ((size_t)1024)
 #define STREAM_UNIT_MS 1000 /* so that an input that never pauses is committed too */
 
+/* P4 */
+struct held {
+	bool is_there;
+	bool is_last;
+	struct qd_buffer record;
+	struct qd_input input; /* as it was, to name in an error */
+	uint64_t place;
+};
+
 struct load {
 	const struct qd_producer *producer;
 	const struct qd_destination *destination;
@@ -26,6 +37,8 @@ struct load {
 	uint64_t place;         /* the number in its input of the next record */
 	struct qd_jsonl_reader jsonl;
 	struct qd_buffer messages;
+	struct qd_buffer members; /* the descriptors of a group's messages */
+	struct held held;
 	struct qd_once once;
 	struct qd_receipts receipts;
 
@@ -120,6 +133,30 @@ static int make_messages(struct load *load, const struct qd_bytes *records, size
 	return rc;
 }
 
+static int number_members(struct load *load, struct qd_message *messages, size_t count,
+                          struct qd_error *error)
+{
+	uint64_t number = count_so_far(load);
+	struct qd_descriptor *members;
+
+	if (number + count > INT32_MAX)
+		return qd_fail(error, QD_RC_BAD_DATA, "a group has at most %d messages", INT32_MAX);
+	qd_buffer_clear(&load->members);
+	members = qd_buffer_extend(&load->members, count * sizeof(*members));
+	if (!members)
+		return qd_fail_memory(error);
+	for (size_t i = 0; i < count; i++) {
+		members[i] = *messages[i].descriptor;
+		members[i].msg_seq_number = (int32_t)++number;
+		members[i].offset = 0;
+		members[i].msg_flags =
+			QD_MSG_IN_GROUP | (load->held.is_last ? QD_MSG_LAST_IN_GROUP : 0);
+		messages[i].descriptor = &members[i];
+		messages[i].group_id = load->producer->group_id;
+	}
+	return 0;
+}
+
 /* Puts all of the records or none. */
 static int put_records(struct load *load, const struct qd_bytes *records, size_t count,
                        int64_t wait_ms, struct qd_error *error)
@@ -129,6 +166,8 @@ static int put_records(struct load *load, const struct qd_bytes *records, size_t
 	int rc = make_messages(load, records, count, &options, error);
 	struct qd_message *messages = QD_ITEMS(&load->messages, struct qd_message);
 
+	if (rc == 0 && qd_id_is_set(&load->producer->group_id))
+		rc = number_members(load, messages, count, error);
 	if (rc == 0)
 		rc = destination->put(destination->context, messages, count, &options, error);
 	if (rc != 0)
@@ -204,6 +243,50 @@ static int take_some(struct load *load, const struct qd_bytes *records, size_t *
 	return rc;
 }
 
+static int take_held(struct load *load, struct qd_error *error)
+{
+	struct qd_bytes record = qd_buffer_bytes(&load->held.record);
+	struct qd_input *input = load->input;
+	uint64_t place = load->place;
+	size_t count = 1;
+	int rc;
+
+	if (!load->held.is_there)
+		return 0;
+	load->held.is_there = false;
+	load->input = load->held.input.name ? &load->held.input : NULL;
+	load->place = load->held.place;
+	rc = take_some(load, &record, &count, error);
+	load->input = input;
+	load->place = place;
+	return rc;
+}
+
+/* As take_some.  P4 */
+static int take_members(struct load *load, const struct qd_bytes *records, size_t *count,
+                        struct qd_error *error)
+{
+	struct held *held = &load->held;
+	int rc = take_held(load, error);
+
+	if (rc != 0)
+		return rc;
+	if (*count > 1) {
+		--*count;
+		return take_some(load, records, count, error);
+	}
+	qd_buffer_clear(&held->record);
+	qd_buffer_add(&held->record, records->data, records->length);
+	if (held->record.failed)
+		return qd_fail_memory(error);
+	held->is_there = true;
+	held->place = load->place;
+	if (load->input)
+		held->input = *load->input;
+	load->place++;
+	return 0;
+}
+
 static int take(struct load *load, const struct qd_bytes *records, size_t count,
                 struct qd_error *error)
 {
@@ -216,6 +299,8 @@ static int take(struct load *load, const struct qd_bytes *records, size_t count,
 		taken = is_jsonl(load) ? 1 : count;
 		if (is_jsonl(load) && load->input && qd_jsonl_is_blank(*records))
 			load->place++;
+		else if (rc == 0 && qd_id_is_set(&load->producer->group_id))
+			rc = take_members(load, records, &taken, error);
 		else if (rc == 0)
 			rc = take_some(load, records, &taken, error);
 		if (rc != 0)
@@ -280,8 +365,12 @@ static int take_all(struct load *load, struct qd_error *error)
 static int finish(struct load *load, struct qd_error *error)
 {
 	const struct qd_producer *producer = load->producer;
-	int rc = producer->once ? qd_once_check_end(&load->once, error) : 0;
+	int rc;
 
+	load->held.is_last = true;
+	rc = take_held(load, error);
+	if (rc == 0 && producer->once)
+		rc = qd_once_check_end(&load->once, error);
 	if (rc != 0)
 		return rc;
 	if (producer->expected_count != QD_ANY_COUNT &&
@@ -296,7 +385,8 @@ static void abandon(struct load *load, struct qd_error *error)
 	struct qd_error later;
 
 	/* What a stream has read cannot be read again, so all that was good is kept. */
-	if (load->is_refused && load->producer->stream && commit_early(load, &later) != 0)
+	if (load->is_refused && load->producer->stream &&
+	    (take_held(load, &later) != 0 || commit_early(load, &later) != 0))
 		*error = later;
 	if (error->reason == QD_RC_INTERRUPTED)
 		(void)qd_cli_check_signal(error);
@@ -344,6 +434,8 @@ int qd_produce(const struct qd_producer *producer, const struct qd_destination *
 	qd_receipts_free(&load.receipts);
 	qd_once_close(&load.once);
 	qd_buffer_free(&load.messages);
+	qd_buffer_free(&load.members);
+	qd_buffer_free(&load.held.record);
 	qd_jsonl_reader_free(&load.jsonl);
 	return rc != 0 ? error->reason : 0;
 }

@@ -32,6 +32,7 @@ struct qd_producer {
 	struct qd_buffer properties; /* of struct qd_property; the descriptor's */
 	struct qd_id msg_id;
 	struct qd_id correl_id;
+	struct qd_id group_id; /* if set, the input is one group */
 	int64_t delay_ms;
 	int64_t expiry_ms; /* 0: none */
 

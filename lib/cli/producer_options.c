@@ -6,6 +6,7 @@
 #include "format/descriptor.h"
 #include "format/escape.h"
 #include "format/property.h"
+#include "format/report_options.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +22,9 @@ enum {
 	KEY_NON_PERSISTENT,
 	KEY_MSG_ID,
 	KEY_CORREL_ID,
+	KEY_GROUP_ID,
 	KEY_REPLY_TO,
+	KEY_REPORT,
 	KEY_COMMIT_EVERY,
 	KEY_STREAM,
 	KEY_ONCE,
@@ -91,6 +94,8 @@ static const struct qd_option message_options[] = {
 	{ KEY_NON_PERSISTENT, "non-persistent", NULL, "do not wait for the disk" },
 	{ KEY_MSG_ID, "msg-id", "ID", "the message id (default: a new one for each)" },
 	{ KEY_CORREL_ID, "correl-id", "ID", "the correlation id" },
+	{ KEY_GROUP_ID, "group-id", "ID", "make the input one group, for one consumer" },
+	{ KEY_REPORT, "report", "LIST", "ask for reports: coa, cod, expiry, exception, ..." },
 	{ KEY_REPLY_TO, "reply-to", "QUEUE[@QMGR]", "where a reply should go" },
 	{ 'P', "property", "NAME[:TYPE]=VALUE", "add a property, a string unless TYPE is given" },
 	{ 0 },
@@ -152,6 +157,7 @@ static void handle_message(void *context, int key, const char *value)
 {
 	struct qd_producer *producer = context;
 	struct qd_descriptor *descriptor = &producer->descriptor;
+	struct qd_error error;
 
 	switch (key) {
 	case 'p':
@@ -172,6 +178,13 @@ static void handle_message(void *context, int key, const char *value)
 		break;
 	case KEY_CORREL_ID:
 		producer->correl_id = qd_cli_id(value);
+		break;
+	case KEY_GROUP_ID:
+		producer->group_id = qd_cli_id(value);
+		break;
+	case KEY_REPORT:
+		if (qd_report_options_parse(value, &descriptor->report, &error) != 0)
+			qd_cli_usage("%s", error.text);
 		break;
 	case KEY_REPLY_TO:
 		take_reply_to(descriptor, value);
@@ -243,6 +256,9 @@ static void refuse_contradictions(const struct qd_producer *producer)
 	    kind != QD_FRAMING_JSONL)
 		qd_cli_usage(
 			"-d gives a whole message, so it goes only with -f lines, raw or jsonl");
+	if (qd_report_options_need_reply_to(producer->descriptor.report) &&
+	    producer->descriptor.reply_to[0] == '\0' && kind != QD_FRAMING_JSONL)
+		qd_cli_usage("--report needs --reply-to, to say where the reports should go");
 	if (producer->exact && kind != QD_FRAMING_LINES)
 		qd_cli_usage("--exact goes only with -f lines");
 	if (producer->expiry_ms > 0 && producer->expiry_ms <= producer->delay_ms)

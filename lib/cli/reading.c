@@ -1,10 +1,12 @@
 /* reading.c - the options that every reader shares. */
 #include "cli/reading.h"
 
+#include "base/bytes.h"
 #include "base/pacer.h"
 #include "format/number.h"
 #include "format/selector.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +19,7 @@ enum {
 	KEY_CORREL_ID,
 	KEY_GROUP_ID,
 	KEY_WHERE,
+	KEY_IGNORE_GROUPS,
 	KEY_FOLLOW,
 	KEY_MAX_TIME,
 	KEY_SINGLE_RUN,
@@ -69,6 +72,9 @@ void qd_cli_handle_selection(void *context, int key, const char *value)
 	case KEY_GROUP_ID:
 		selection->group_id = qd_cli_id(value);
 		break;
+	case KEY_IGNORE_GROUPS:
+		selection->ignores_groups = true;
+		break;
 	default:
 		compile_where(selection, value);
 	}
@@ -84,6 +90,35 @@ void qd_cli_selection_apply(const struct qd_cli_selection *selection,
 		options->filter = qd_selector_match;
 		options->filter_context = selection->selector;
 	}
+}
+
+/* ---- Groups ---- */
+
+const struct qd_option qd_cli_grouping_options[] = {
+	{ KEY_IGNORE_GROUPS, "ignore-groups", NULL, "take the members of groups one by one" },
+	{ 0 },
+};
+
+unsigned qd_cli_group_flags(const struct qd_cli_selection *selection)
+{
+	if (selection->ignores_groups || selection->selector || qd_id_is_set(&selection->msg_id) ||
+	    qd_id_is_set(&selection->correl_id))
+		return 0;
+	return QD_GET_LOGICAL_ORDER | QD_GET_WHOLE_GROUPS;
+}
+
+/* While anybody has messages in hand, what is left may be the rest of that consumer's group. */
+void qd_cli_note_incomplete_groups(struct qd_queue *queue)
+{
+	uint64_t count = qd_group_passed_over(queue);
+	struct qd_queue_status status;
+	struct qd_error ignored;
+
+	if (count > 0 && qd_inquire(queue, &status, &ignored) == 0 && status.ready >= count &&
+	    status.uncommitted_gets == 0)
+		qd_cli_note("%s keeps %" PRIu64 " message%s of incomplete groups; "
+		            "--ignore-groups takes them",
+		            qd_queue_name(queue), count, qd_cli_plural(count));
 }
 
 /* ---- Stopping ---- */

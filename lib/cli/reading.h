@@ -24,6 +24,7 @@ struct qd_cli_selection {
 	struct qd_id group_id;
 	const char *where;            /* as written, or NULL */
 	struct qd_selector *selector; /* compiled while the command line is read */
+	bool ignores_groups;
 };
 
 extern const struct qd_option qd_cli_selection_options[];
@@ -37,6 +38,21 @@ void qd_cli_handle_selection(void *context, int key, const char *value);
 /* Sets the ids and the filter of a get or a browse.  The limit is the caller's to keep. */
 void qd_cli_selection_apply(const struct qd_cli_selection *selection,
                             struct qd_get_options *options);
+
+/* ---- Groups: --ignore-groups ---- */
+
+extern const struct qd_option qd_cli_grouping_options[];
+
+#define QD_CLI_GROUPING_GROUP(selection)                                                           \
+	{                                                                                          \
+		"Groups", qd_cli_grouping_options, qd_cli_handle_selection, selection              \
+	}
+
+/* The flags of a get that keeps groups whole, or none if the selection is of single messages. */
+unsigned qd_cli_group_flags(const struct qd_cli_selection *selection);
+
+/* After the last get: says so if incomplete groups are left. */
+void qd_cli_note_incomplete_groups(struct qd_queue *queue);
 
 /* ---- Stopping: -w, --follow, --max-time, --single-run and --rate ---- */
 

@@ -6,6 +6,7 @@
 #include "format/constants.h"
 #include "qmgr/authority.h"
 #include "qmgr/queue.h"
+#include "qmgr/report.h"
 #include "qmgr/trigger.h"
 
 #include <stdio.h>
@@ -91,6 +92,7 @@ void qd_disconnect(struct qd_connection *connection)
 		qd_subscription_close(connection->subscriptions);
 	while (connection->tables)
 		qd_close(connection->tables);
+	qd_reports_free(connection);
 	qd_trigger_forget(connection);
 	for (size_t i = 0; i < QD_WORK_COUNT; i++)
 		qd_unit_free(connection->units[i]);

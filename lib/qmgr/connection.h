@@ -44,6 +44,7 @@ struct qd_connection {
 	struct qd_unit *units[QD_WORK_COUNT];
 	struct qd_store_batch *scratch[QD_SCRATCH_COUNT];
 	struct qd_identity identity;
+	struct qd_reports *reports;
 	struct qd_trigger_source *trigger_sources;
 
 	struct qd_location location;

@@ -11,8 +11,10 @@
 #include "qmgr/fanout.h"
 
 #include "base/name.h"
+#include "format/group.h"
 #include "format/selector.h"
 #include "qmgr/queue.h"
+#include "qmgr/report.h"
 #include "qmgr/subscription.h"
 #include "qmgr/temporary.h"
 
@@ -207,6 +209,22 @@ static int take_room(const struct share *share, struct qd_error *error)
 	return 0;
 }
 
+/* A copy that asks to be discarded is not owed a dead letter. */
+static bool needs_dead_letter(const struct share *share, size_t index)
+{
+	return is_undelivered(share->fates[index]) &&
+	       !qd_report_asks_discard(share->request->messages[index].descriptor);
+}
+
+static size_t count_dead_letters(const struct share *share)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < share->request->count; i++)
+		count += needs_dead_letter(share, i);
+	return count;
+}
+
 static int take_dead_letter_room(const struct share *share, struct qd_error *error)
 {
 	struct qd_fanout *fanout = share->fanout;
@@ -219,10 +237,10 @@ static int take_dead_letter_room(const struct share *share, struct qd_error *err
 		rc = qd_queue_open_dead_letters(fanout->connection, &fanout->dead_letter_queue,
 		                                error);
 	for (size_t i = 0; rc == 0 && i < request.count; i++)
-		if (is_undelivered(share->fates[i]))
+		if (needs_dead_letter(share, i))
 			rc = qd_put_check_length(fanout->dead_letter_queue, &request.messages[i],
 			                         error);
-	request.count = share->route->wanted - share->route->delivered;
+	request.count = count_dead_letters(share);
 	return rc != 0 ? rc : qd_put_reserve(fanout->dead_letter_queue, &request, error);
 }
 
@@ -242,7 +260,7 @@ static int check_may_drop(const struct share *share, struct qd_error *error)
 			share->request->messages[i].descriptor->persistence == QD_PERSISTENT;
 		const char *rule;
 
-		if (!is_undelivered(share->fates[i]))
+		if (!needs_dead_letter(share, i))
 			continue;
 		rule = qd_entry_text(share->fanout->policy, persistent ? "PMSGDLV" : "NPMSGDLV");
 		if (strcmp(rule, "ALL") != 0 && !(durable && strcmp(rule, "ALLDUR") == 0))
@@ -318,6 +336,8 @@ static void address(const struct share *share, enum fate fate, struct qd_descrip
 
 	if (route->priority >= 0 || (route->priority != AS_PUBLISHED && fate == DELIVERED))
 		descriptor->priority = route->priority;
+	if (route->selector) /* it may pass only part of a group */
+		descriptor->msg_flags &= ~QD_MSG_GROUPING;
 	if (fate == DELIVERED)
 		return;
 	qd_name_copy(descriptor->dead_letter.dest, qd_entry_text(route->subscription, "DEST"));
@@ -339,7 +359,7 @@ static int send_those(const struct share *share, enum fate fate, struct qd_queue
 	for (size_t i = 0; i < request.count; i++) {
 		struct qd_message *copy;
 
-		if (share->fates[i] != fate)
+		if (share->fates[i] != fate || (fate != DELIVERED && !needs_dead_letter(share, i)))
 			continue;
 		copy = qd_copies_add(copies, &request.messages[i]);
 		if (sets_correl_id)
@@ -353,11 +373,24 @@ static int send_those(const struct share *share, enum fate fate, struct qd_queue
 	return qd_put_reserved(queue, &request, error);
 }
 
+static int report_undelivered(const struct share *share, struct qd_error *error)
+{
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < share->request->count; i++)
+		if (is_undelivered(share->fates[i]))
+			rc = qd_report_exception(share->fanout->connection, share->request->unit,
+			                         &share->request->messages[i],
+			                         reason_for(share->route, share->fates[i]), error);
+	return rc;
+}
+
 static int send_share(const struct share *share, struct qd_error *error)
 {
 	struct qd_fanout *fanout = share->fanout;
 	const struct route *route = share->route;
 	size_t undelivered = route->wanted - route->delivered;
+	size_t letters;
 	int rc = route->delivered > 0 ? send_those(share, DELIVERED, route->queue, error) : 0;
 
 	fanout->totals.copies += route->delivered;
@@ -365,11 +398,12 @@ static int send_share(const struct share *share, struct qd_error *error)
 		return rc;
 	qd_name_copy(fanout->totals.refusing_queue, qd_entry_text(route->subscription, "DEST"));
 	fanout->totals.refusal = route->refusal != 0 ? route->refusal : QD_RC_MSG_TOO_BIG_FOR_Q;
-	if (!route->dead_letters) {
-		fanout->totals.dropped += undelivered;
-		return 0;
-	}
-	fanout->totals.dead_letters += undelivered;
+	letters = route->dead_letters ? count_dead_letters(share) : 0;
+	fanout->totals.dropped += undelivered - letters;
+	fanout->totals.dead_letters += letters;
+	rc = report_undelivered(share, error);
+	if (rc != 0 || letters == 0)
+		return rc;
 	rc = send_those(share, REFUSED, fanout->dead_letter_queue, error);
 	return rc != 0 ? rc : send_those(share, TOO_LONG, fanout->dead_letter_queue, error);
 }

@@ -13,6 +13,7 @@
 #include "qmgr/in_doubt.h"
 #include "qmgr/queue.h"
 #include "qmgr/quiesce.h"
+#include "qmgr/report.h"
 #include "qmgr/unit.h"
 #include "qmgr/upkeep.h"
 #include "qmgr/watch.h"
@@ -38,6 +39,7 @@ void qd_reader_free(struct qd_reader *reader)
 {
 	if (reader->fetched)
 		qd_store_batch_free(reader->fetched);
+	qd_store_batch_free(reader->groups.scratch);
 	qd_unpacker_free(&reader->delivered);
 	qd_unpacker_free(&reader->filtered);
 }
@@ -135,15 +137,21 @@ static int fetch(struct reading *reading, struct qd_batch *batch, bool *found,
 	struct qd_queue *queue = reading->queue;
 	struct qd_reader *reader = &queue->reader;
 	struct qd_selection selection;
+	unsigned flags = reading->options->flags;
 	const struct qd_stored *stored;
+	size_t usable = SIZE_MAX;
 	size_t count;
 	int rc;
 
 	build_selection(reading, &selection);
-	rc = qd_store_fetch(queue->log, reading->unit, &selection, reader->fetched, error);
+	rc = flags & QD_GROUP_FLAGS
+	             ? qd_group_fetch(queue, reading->unit, flags, &selection, &usable, error)
+	             : qd_store_fetch(queue->log, reading->unit, &selection, reader->fetched,
+	                              error);
 	if (rc != 0)
 		return rc;
 	stored = qd_store_batch_messages(reader->fetched, &count);
+	count = QD_MIN(count, usable);
 	*found = count > 0;
 	rc = qd_unpack(&reader->delivered, qd_queue_name(queue), stored, count, batch, error);
 	if (!reading->unit || count == 0)
@@ -151,6 +159,8 @@ static int fetch(struct reading *reading, struct qd_batch *batch, bool *found,
 	if (rc == 0 && queue->definition.backout_threshold > 0)
 		rc = qd_poison_screen(queue, reading->unit, stored, batch,
 		                      names_one_message(reading->options), error);
+	if (rc == 0)
+		rc = qd_report_deliveries(queue, reading->unit, batch, error);
 	if (rc != 0)
 		release_all(reading, stored, count);
 	return rc;
@@ -189,6 +199,8 @@ static int fail_no_message(const struct reading *reading, struct qd_error *error
 
 	qd_error_set(error, QD_RC_NO_MSG_AVAILABLE, "no message is available on %s",
 	             qd_queue_name(queue));
+	if (reading->unit && qd_group_is_under_way(queue))
+		qd_error_append(error, " to go on with the group that has been begun");
 	if (reading->skips_stuck)
 		qd_error_append(error, "; what is past BOTHRESH stays there, because %s",
 		                queue->poison.obstacle.text);
@@ -203,12 +215,13 @@ static int sleep_for(const struct reading *reading, int64_t wait_ms, struct qd_e
 
 		wait_ms = wait_ms == QD_WAIT_FOREVER ? retry_ms : QD_MIN(wait_ms, retry_ms);
 	}
+	wait_ms = qd_groups_sleep_ms(&reading->queue->reader.groups, wait_ms);
 	return qd_queue_wait(reading->queue, QD_AWAIT_MESSAGE, wait_ms, error);
 }
 
 static int read_or_wait(struct reading *reading, struct qd_batch *batch, struct qd_error *error)
 {
-	int64_t wait_ms = reading->options->wait_ms;
+	int64_t wait_ms = qd_groups_wait_ms(&reading->queue->reader.groups, reading->options);
 	int64_t deadline = qd_deadline_after(wait_ms);
 	bool tidied = false;
 
@@ -237,8 +250,11 @@ static int start_reading(struct reading *reading, unsigned allowed_flags, struct
 {
 	const struct qd_get_options *options = reading->options;
 	struct qd_reader *reader = &reading->queue->reader;
-	int rc = qd_check_call(options->flags & ~allowed_flags, options->wait_ms, error);
+	int rc = qd_check_call(options->flags & ~(allowed_flags | QD_GROUP_FLAGS), options->wait_ms,
+	                       error);
 
+	if (options->flags & QD_GET_FROM_START)
+		qd_groups_start_afresh(&reader->groups, allowed_flags == BROWSE_FLAGS);
 	if (rc == 0 && !reader->fetched)
 		rc = qd_store_batch_new(&reader->fetched, error);
 	return rc;
@@ -269,8 +285,12 @@ static int get(struct reading *reading, struct qd_batch *batch, struct qd_error 
 		qd_watch_gets(queue, reading->unit, batch);
 	if (rc == QD_RC_NO_MSG_AVAILABLE)
 		qd_upkeep_after_use(queue);
-	if (work == QD_WORK_AUTOCOMMIT)
-		return qd_end_autocommit(queue, rc, error);
+	if (work == QD_WORK_AUTOCOMMIT) {
+		rc = qd_end_autocommit(queue, rc, error);
+		if (flags & QD_GET_LOGICAL_ORDER)
+			qd_groups_end_work(&queue->reader.groups, rc == 0);
+		return rc;
+	}
 	if (rc == 0) {
 		qd_queue_enlist(queue);
 		queue->work.took = true;

@@ -2,6 +2,7 @@
 #ifndef QD_QMGR_GET_H
 #define QD_QMGR_GET_H
 
+#include "qmgr/group.h"
 #include "qmgr/message.h"
 
 /* What a handle keeps from one get or browse to the next.  All zeros is ready for use. */
@@ -13,6 +14,7 @@ struct qd_reader {
 	struct qd_cursor browsed;
 	struct qd_cursor refused;
 	struct qd_get_options refused_under; /* the selection that made it */
+	struct qd_groups groups;
 };
 
 void qd_reader_free(struct qd_reader *reader);

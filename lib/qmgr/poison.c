@@ -1,7 +1,8 @@
 /*
  * poison.c - set messages aside as dead letters, and enforce BOTHRESH.
  *
- * B1  A message leaves its queue only in the commit that puts its dead letter.
+ * B1  A message leaves its queue only in the commit that puts its dead letter, unless it has
+ *     asked to be discarded rather than go to the dead-letter queue.
  * B2  No queue is its own refuge.
  * B3  A message past BOTHRESH that no refuge takes is stuck: it stays, and the handle passes over
  *     it until the definitions change or RETRY_MS have gone by.
@@ -12,6 +13,7 @@
 #include "base/name.h"
 #include "format/constants.h"
 #include "qmgr/queue.h"
+#include "qmgr/report.h"
 
 #define RETRY_MS 5000
 
@@ -82,6 +84,9 @@ static int put_in_refuge(struct qd_queue *queue, const struct qd_put_request *re
 		struct qd_queue **handle = &queue->poison.refuges[refuge];
 		const char *name = refuge_name(queue, refuge);
 
+		if (refuge == QD_REFUGE_DEAD_LETTER_QUEUE &&
+		    qd_report_asks_discard(request->messages->descriptor))
+			return 0;
 		if (!name)
 			continue;
 		tried = true;
@@ -126,6 +131,8 @@ int qd_poison_set_aside(struct qd_queue *queue, enum qd_work work, const struct 
 	letter.descriptor = &descriptor;
 	letter.not_before_ms = 0;
 	rc = put_in_refuge(queue, &request, error);
+	if (rc == 0)
+		rc = qd_report_exception(queue->connection, unit, message, reason, error);
 	return rc != 0 ? rc : qd_unit_settle(unit, queue->log, message->seq, &leaves, error);
 }
 

@@ -18,6 +18,7 @@
 #include "qmgr/publish.h"
 #include "qmgr/queue.h"
 #include "qmgr/quiesce.h"
+#include "qmgr/report.h"
 #include "qmgr/stream.h"
 #include "qmgr/trigger.h"
 #include "qmgr/unit.h"
@@ -48,8 +49,9 @@ struct attempt {
 	struct qd_unit *unit;
 	struct qd_writer *writer;
 	int64_t now_ms;
-	bool only_reserves; /* it has a count, and no messages yet */
-	bool is_reserved;   /* the lengths have been checked, and there is room */
+	bool only_reserves;   /* it has a count, and no messages yet */
+	bool reports_arrival; /* some message asks for that */
+	bool is_reserved;     /* the lengths have been checked, and there is room */
 };
 
 static struct attempt attempt_at(struct qd_queue *queue, const struct qd_put_request *request)
@@ -129,7 +131,7 @@ void qd_put_resolve(struct qd_queue *queue, unsigned flags, int64_t now_ms,
 	qd_path_address(queue, descriptor);
 }
 
-static int encode_run(const struct attempt *attempt, const struct qd_descriptor *given, size_t end,
+static int encode_run(struct attempt *attempt, const struct qd_descriptor *given, size_t end,
                       struct qd_error *error)
 {
 	const struct qd_queue_definition *definition = &attempt->queue->definition;
@@ -157,6 +159,7 @@ static int encode_run(const struct attempt *attempt, const struct qd_descriptor 
 		descriptor.persistence = QD_NOT_PERSISTENT;
 	}
 
+	attempt->reports_arrival |= (descriptor.report & QD_REPORT_COA) != 0;
 	qd_descriptor_encode(&descriptor, &writer->encoded);
 	run.descriptor_bytes = writer->encoded.length - start;
 	rc = qd_properties_encode(&descriptor, &writer->encoded, error);
@@ -368,6 +371,8 @@ static int store_all(const struct attempt *attempt, struct qd_error *error)
 		stored.envelope.persistent = run->persistent;
 		rc = store_run(attempt, start, run->end, &stored, error);
 	}
+	if (rc == 0 && attempt->reports_arrival)
+		rc = qd_report_arrivals(attempt->queue, attempt->request, error);
 	if (rc == 0 && attempt->queue->definition.stream_queue[0] != '\0')
 		rc = qd_stream_send(attempt->queue, attempt->request, attempt->now_ms, error);
 	return rc;

@@ -11,6 +11,7 @@
 #include "qmgr/database.h"
 
 #include "base/os.h"
+#include "qmgr/report.h"
 #include "qmgr/unit.h"
 
 #include <inttypes.h>
@@ -117,6 +118,8 @@ static int prepare(struct qd_database *database, struct qd_database_note *note, 
 		                       note->token, NULL, error);
 	if (rc == 0)
 		rc = forget_settled(database, note->token, error);
+	if (rc == 0)
+		rc = qd_reports_put_waiting(database->connection, error);
 	encode_note(note, &encoded);
 	if (rc == 0)
 		rc = encoded.failed ? qd_fail_memory(error)

@@ -8,6 +8,7 @@
 #include "qmgr/unit.h"
 
 #include "qmgr/queue.h"
+#include "qmgr/report.h"
 #include "qmgr/upkeep.h"
 
 #include <inttypes.h>
@@ -16,10 +17,13 @@
 
 void qd_end_work(struct qd_connection *connection, bool committed)
 {
+	qd_reports_end_work(connection);
 	while (connection->working) {
 		struct qd_queue *queue = connection->working;
 
 		connection->working = queue->next_working;
+		if (queue->work.took)
+			qd_groups_end_work(&queue->reader.groups, committed);
 		qd_buffer_free(&queue->work.set_aside);
 		queue->work = (struct qd_queue_work){ 0 };
 		qd_buffer_clear(&queue->poison.last_chances);
@@ -35,8 +39,13 @@ void qd_end_work(struct qd_connection *connection, bool committed)
 int qd_commit(struct qd_connection *connection, struct qd_error *error)
 {
 	struct qd_unit *unit = connection->units[QD_WORK_USER];
-	int rc = unit ? qd_unit_commit(unit, error) : 0;
+	struct qd_error ignored;
+	int rc = qd_reports_put_waiting(connection, error);
 
+	if (rc != 0)
+		(void)qd_unit_back_out(unit, false, &ignored);
+	else if (unit)
+		rc = qd_unit_commit(unit, error);
 	qd_end_work(connection, rc == 0);
 	return rc;
 }
@@ -176,6 +185,7 @@ int qd_release(struct qd_queue *queue, const struct qd_message *message, struct 
 
 	if (rc != 0)
 		return rc;
+	qd_report_cancel_delivery(queue, message->seq);
 	return qd_unit_release(queue->connection->units[QD_WORK_USER], queue->log, message->seq,
 	                       error);
 }
@@ -195,6 +205,8 @@ int qd_defer(struct qd_queue *queue, const struct qd_message *message,
 	if (rc == 0)
 		rc = qd_unit_settle(queue->connection->units[QD_WORK_USER], queue->log,
 		                    message->seq, &fate, error);
+	if (rc == 0)
+		qd_report_cancel_delivery(queue, message->seq);
 	if (rc != 0 || !fate.count_backout ||
 	    !qd_poison_is_last_chance(queue, message->backout_count))
 		return rc;

@@ -10,6 +10,7 @@
 #include "base/os.h"
 #include "qmgr/in_doubt.h"
 #include "qmgr/queue.h"
+#include "qmgr/report.h"
 
 #define EXPIRED_PER_FETCH 4096
 #define EXPIRED_PER_COMMIT 65536
@@ -35,7 +36,7 @@ static int claim_expired(struct qd_queue *queue, struct qd_unit *unit, size_t *c
 	stored = qd_store_batch_messages(scratch, count);
 	for (size_t i = 0; rc == 0 && i < *count; i++)
 		rc = qd_unit_settle(unit, queue->log, stored[i].seq, &fate, error);
-	return rc;
+	return rc != 0 ? rc : qd_report_expiries(queue, unit, stored, *count, error);
 }
 
 /* K1.  *discarded counts what was committed. */
@@ -48,7 +49,7 @@ static int discard_expired(struct qd_queue *queue, uint64_t *discarded, struct q
 	int rc = qd_connection_unit(queue->connection, QD_WORK_EXPIRY, &unit, error);
 
 	*discarded = 0;
-	while (rc == 0 && count > 0) {
+	while (rc == 0 && count > 0 && !qd_is_reporting(queue->connection)) {
 		rc = claim_expired(queue, unit, &count, error);
 		claimed += count;
 		if (rc != 0) {

@@ -11,13 +11,10 @@
 #include "format/constants.h"
 #include "work/results.h"
 
-#define PASS_CORREL_ID 0x40   /* MQRO_PASS_CORREL_ID */
-#define PASS_MSG_ID 0x80      /* MQRO_PASS_MSG_ID */
-#define DISCARD_MSG 0x8000000 /* MQRO_DISCARD_MSG */
-
 struct qd_id qd_reply_correl_id(const struct qd_message *request)
 {
-	return request->descriptor->report & PASS_CORREL_ID ? request->correl_id : request->msg_id;
+	return request->descriptor->report & QD_REPORT_PASS_CORREL_ID ? request->correl_id
+	                                                              : request->msg_id;
 }
 
 void qd_reply_start(const struct qd_message *request, struct qd_message *reply,
@@ -36,7 +33,7 @@ void qd_reply_start(const struct qd_message *request, struct qd_message *reply,
 	descriptor->property_count = result.property_count;
 	reply->group_id = (struct qd_id){ 0 };
 	reply->correl_id = qd_reply_correl_id(request);
-	if (request->descriptor->report & PASS_MSG_ID)
+	if (request->descriptor->report & QD_REPORT_PASS_MSG_ID)
 		reply->msg_id = request->msg_id;
 }
 
@@ -96,7 +93,7 @@ int qd_reply_put(struct qd_connection *connection, const struct qd_message *requ
 		                                 .name = request->descriptor->reply_to,
 		                                 .qmgr = request->descriptor->reply_to_qmgr };
 	bool may_drop = reply->descriptor->persistence == QD_NOT_PERSISTENT ||
-	                (request->descriptor->report & DISCARD_MSG); /* A2 */
+	                (request->descriptor->report & QD_REPORT_DISCARD); /* A2 */
 	struct qd_error refusal;
 	int rc = put_on(connection, &address, reply, NULL, error);
 

@@ -34,6 +34,8 @@ static void take_after(struct putting *putting, const struct qd_message *origina
 	*descriptor = *original->descriptor;
 	descriptor->dead_letter = (struct qd_dead_letter){ 0 };
 	descriptor->redrives = 0;
+	descriptor->report &= QD_REPORT_PASS_MSG_ID | QD_REPORT_PASS_CORREL_ID;
+	descriptor->msg_flags = 0; /* the results of a group need not make a whole one */
 	descriptor->topic = NULL;
 	descriptor->remote_queue[0] = '\0';
 	descriptor->remote_qmgr[0] = '\0';

@@ -16,6 +16,11 @@ struct qd_worker {
 	bool is_trial;       /* its attempt tests an open circuit */
 	bool must_look_back; /* its handle has passed over messages whose rest has ended */
 
+	/* If the attempt is at a group, of which its batch is the latest part. */
+	uint64_t group_seq; /* of the first member; 0: it is not */
+	uint64_t followers; /* members that came in later parts */
+	uint64_t group_count;
+
 	pthread_t thread;
 	atomic_bool has_finished;
 	int rc; /* of the handler, or of the commit */
@@ -56,10 +61,14 @@ int qd_run_take(struct qd_worker *worker, size_t max_count, int64_t wait_ms, boo
                 struct qd_error *error);
 
 /*
- * Backs out, and gets the worker's one message afresh.  Fails with QD_RC_NO_MSG_AVAILABLE if
+ * Backs out, and gets the worker's one message, or the first of its group, afresh.
+ *  Fails with QD_RC_NO_MSG_AVAILABLE if
  * another consumer was quicker.
  */
 int qd_run_take_again(struct qd_worker *worker, struct qd_error *error);
+
+/* Replaces the batch with the next members of its group, which must be under way. */
+int qd_run_take_members(struct qd_worker *worker, size_t max_count, struct qd_error *error);
 
 /* ---- settle.c ---- */
 

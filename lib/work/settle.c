@@ -3,6 +3,7 @@
  *
  * S1  Only a message that was handed over alone is blamed, and not by a trial or while stopping.
  * S2  A message that no queue will take as a dead letter stays where it is.
+ * S3  A group is blamed as one message is.  It is got again, to give each member the same fate.
  */
 #include "work/run.h"
 
@@ -50,7 +51,11 @@ static void QD_PRINTF(2, 3) note_fate(const struct qd_worker *worker, const char
 	va_start(arguments, format);
 	(void)vsnprintf(fate, sizeof(fate), format, arguments);
 	va_end(arguments);
-	if (attempt->batch.count == 1)
+	if (worker->group_seq != 0)
+		qd_work_note(worker->run->options, "group %s: %s; %s",
+		             qd_id_format(&attempt->batch.messages[0].group_id, id), attempt->cause,
+		             fate);
+	else if (attempt->batch.count == 1)
 		qd_work_note(worker->run->options, "message %s: %s; %s",
 		             qd_id_format(&attempt->batch.messages[0].msg_id, id), attempt->cause,
 		             fate);
@@ -81,6 +86,22 @@ int64_t qd_work_retry_delay_ms(const struct qd_work_options *options, uint64_t r
 	return QD_MIN(delay_ms, longest_ms);
 }
 
+static int defer(struct qd_worker *worker, const struct qd_message *message, bool is_counted,
+                 int64_t delayed_from_ms, struct qd_error *error)
+{
+	struct qd_deferral deferral = { .count_backout = is_counted, .mark = message->mark };
+
+	if (delayed_from_ms != 0) {
+		/* A mark counts the attempts that were not counted as backouts. */
+		uint64_t retries = (uint64_t)message->backout_count + message->mark;
+
+		deferral.not_before_ms =
+			delayed_from_ms + qd_work_retry_delay_ms(worker->run->options, retries);
+		deferral.mark += !is_counted;
+	}
+	return qd_defer(worker->queue, message, &deferral, error);
+}
+
 static int send_back(struct qd_worker *worker, enum qd_return_kind kind, struct qd_error *error)
 {
 	const struct qd_batch *batch = &worker->attempt.batch;
@@ -88,26 +109,23 @@ static int send_back(struct qd_worker *worker, enum qd_return_kind kind, struct 
 	bool is_counted = kind == QD_RETURN_FAILED;
 	bool is_delayed = run->options->retry_delay_ms > 0 && !worker->is_trial;
 	bool rests = !is_counted && !is_delayed && !worker->is_trial;
-	int64_t now_ms = qd_now_ms();
+	int64_t from_ms = is_delayed ? qd_now_ms() : 0;
 	int rc = 0;
 
 	for (size_t i = 0; rc == 0 && i < batch->count; i++) {
 		const struct qd_message *message = &batch->messages[i];
-		struct qd_deferral deferral = { .count_backout = is_counted,
-			                        .mark = message->mark };
 
-		if (is_delayed) {
-			/* A mark counts the attempts that were not counted as backouts. */
-			uint64_t retries = (uint64_t)message->backout_count + message->mark;
-
-			deferral.not_before_ms =
-				now_ms + qd_work_retry_delay_ms(run->options, retries);
-			deferral.mark += !is_counted;
-		}
-		rc = is_counted || is_delayed ? qd_defer(worker->queue, message, &deferral, error)
-		                              : qd_release(worker->queue, message, error);
+		if (is_counted || is_delayed)
+			rc = defer(worker, message, is_counted, from_ms, error);
 		if (rc == 0)
 			rc = qd_returns_add(&run->returns, message->seq, kind, rests, error);
+	}
+	if (rc == 0 && !is_counted && !is_delayed)
+		return qd_back_out(worker->attempt.connection, 0, error);
+	while (rc == 0 && qd_group_is_under_way(worker->queue)) { /* S3 */
+		rc = qd_run_take_members(worker, 1, error);
+		if (rc == 0)
+			rc = defer(worker, batch->messages, is_counted, from_ms, error);
 	}
 	return rc != 0 ? rc : qd_commit(worker->attempt.connection, error);
 }
@@ -166,18 +184,26 @@ static int put_dead_letter(struct qd_worker *worker, int reason, struct qd_error
 static int set_aside(struct qd_worker *worker, int reason, struct qd_error *error)
 {
 	struct qd_run *run = worker->run;
+	uint64_t first_seq = worker->attempt.batch.messages[0].seq;
 	struct qd_error obstacle;
-	int rc;
+	int rc = put_dead_letter(worker, reason, &obstacle);
 
-	if (put_dead_letter(worker, reason, &obstacle) != 0) {
+	while (rc == 0 && qd_group_is_under_way(worker->queue)) { /* S3 */
+		rc = qd_run_take_members(worker, 1, error);
+		if (rc != 0)
+			return rc;
+		rc = put_dead_letter(worker, reason, &obstacle);
+	}
+	if (rc != 0) {
 		note_fate(worker, "%s", obstacle.text);
-		return send_back(worker, QD_RETURN_STUCK, error); /* S2 */
+		rc = worker->group_seq != 0 ? qd_run_take_again(worker, error) : 0;
+		return rc != 0 ? rc : send_back(worker, QD_RETURN_STUCK, error); /* S2 */
 	}
 	rc = qd_commit(worker->attempt.connection, error);
 	if (rc != 0)
 		return rc;
-	qd_returns_remove(&run->returns, worker->attempt.batch.messages[0].seq);
-	run->totals->set_aside++;
+	qd_returns_remove(&run->returns, first_seq);
+	run->totals->set_aside += worker->group_seq != 0 ? worker->group_count : 1;
 	note_fate(worker, "set aside");
 	return 0;
 }
@@ -201,7 +227,9 @@ static void count_done(struct qd_worker *worker)
 
 	for (size_t i = 0; i < batch->count; i++)
 		qd_returns_remove(&run->returns, batch->messages[i].seq);
-	run->totals->done += batch->count;
+	if (worker->group_seq != 0)
+		qd_returns_remove(&run->returns, worker->group_seq);
+	run->totals->done += worker->group_seq != 0 ? worker->group_count : batch->count;
 	if (run->options->progress)
 		run->options->progress(run->totals->done);
 }
@@ -260,9 +288,11 @@ int qd_run_settle(struct qd_worker *worker, struct qd_error *error)
 {
 	enum qd_verdict verdict = worker->attempt.verdict;
 	int reason = worker->attempt.reason;
+	bool is_group = worker->group_seq != 0;
 	int rc = 0;
 
-	if (worker->attempt.has_put && worker->attempt.batch.count == 1)
+	if (is_group ? verdict != QD_VERDICT_DONE
+	             : worker->attempt.has_put && worker->attempt.batch.count == 1)
 		rc = qd_run_take_again(worker, error);
 	if (rc != 0)
 		return rc == QD_RC_NO_MSG_AVAILABLE ? 0 : rc;
@@ -271,7 +301,7 @@ int qd_run_settle(struct qd_worker *worker, struct qd_error *error)
 	} else if (worker->run->is_stopping && verdict != QD_VERDICT_REJECTED) {
 		return qd_back_out(worker->attempt.connection, 0, error); /* S1 */
 	} else if (verdict == QD_VERDICT_LATER ||
-	           (worker->is_trial && verdict == QD_VERDICT_FAILED)) {
+	           (worker->is_trial && !is_group && verdict == QD_VERDICT_FAILED)) {
 		note_fate(worker, "left for later");
 		rc = send_back(worker, QD_RETURN_POSTPONED, error);
 	} else if (worker->attempt.batch.count > 1) {
@@ -282,7 +312,7 @@ int qd_run_settle(struct qd_worker *worker, struct qd_error *error)
 		rc = blame(worker, error);
 	}
 	if (rc != 0)
-		return rc;
+		return rc == QD_RC_NO_MSG_AVAILABLE ? 0 : rc;
 	/* To reject a message a handler must be working. */
 	return tell_breaker(worker, verdict == QD_VERDICT_LATER || verdict == QD_VERDICT_FAILED,
 	                    error);

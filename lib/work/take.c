@@ -4,8 +4,11 @@
  * T1  A message that has been backed out, or was in a batch that failed, goes alone.
  * T2  A trial is one message.  Since a failed one counts no backout, trials move on to the next
  *     message once one has had as many as would have set it aside.
+ * T3  A group is never narrowed: it is one attempt, and has one fate.
  */
 #include "work/run.h"
+
+#include "format/group.h"
 
 #define TRIAL_CHOICES_MAX 1024
 
@@ -24,13 +27,15 @@ static int filter(void *context, const struct qd_message *message, bool *accept,
 static int get(struct qd_worker *worker, size_t max_count, int64_t wait_ms, struct qd_error *error)
 {
 	struct qd_run *run = worker->run;
+	struct qd_batch *batch = &worker->attempt.batch;
 	struct qd_get_options options = run->options->selection;
+	int rc;
 
 	options.max_count = max_count;
 	options.wait_ms = wait_ms;
-	options.flags = max_count == 1 && !worker->is_trial && !run->options->forgives_death
-	                        ? QD_GET_COUNT_DEATH
-	                        : 0;
+	options.flags |= max_count == 1 && !worker->is_trial && !run->options->forgives_death
+	                         ? QD_GET_COUNT_DEATH
+	                         : 0;
 	if (worker->must_look_back)
 		options.flags |= QD_GET_FROM_START;
 	worker->must_look_back = false;
@@ -38,7 +43,14 @@ static int get(struct qd_worker *worker, size_t max_count, int64_t wait_ms, stru
 		options.filter = filter;
 		options.filter_context = run;
 	}
-	return qd_get_batch(worker->queue, &options, &worker->attempt.batch, error);
+	rc = qd_get_batch(worker->queue, &options, batch, error);
+	worker->group_seq = 0;
+	worker->followers = 0;
+	worker->group_count = batch->count;
+	if (rc == 0 && (options.flags & QD_GET_LOGICAL_ORDER) &&
+	    qd_message_is_grouped(batch->messages))
+		worker->group_seq = batch->messages[0].seq;
+	return rc;
 }
 
 /* Narrows the batch to count messages from first, and gives the others back. */
@@ -65,6 +77,8 @@ static int take_trial(struct qd_worker *worker, int64_t wait_ms, struct qd_error
 		return rc;
 	passed = (size_t)(worker->run->breaker.failed_trials / threshold % TRIAL_CHOICES_MAX);
 	rc = get(worker, passed + 1, wait_ms, error);
+	if (rc == 0 && worker->group_seq != 0) /* T3 */
+		return qd_run_take_again(worker, error);
 	return rc != 0 ? rc : keep(worker, passed % worker->attempt.batch.count, 1, error);
 }
 
@@ -76,7 +90,7 @@ static int take_batch(struct qd_worker *worker, size_t max_count, int64_t wait_m
 	size_t fresh = 0;
 	int rc = get(worker, max_count, wait_ms, error);
 
-	if (rc != 0 || max_count == 1)
+	if (rc != 0 || max_count == 1 || worker->group_seq != 0) /* T3 */
 		return rc;
 	while (fresh < batch->count && batch->messages[fresh].backout_count == 0)
 		fresh++;
@@ -98,9 +112,11 @@ static int retire_if_worn_out(struct qd_worker *worker, struct qd_error *error)
 	rc = qd_run_threshold(worker, &threshold, error);
 	if (rc != 0 || batch->messages[0].backout_count < threshold)
 		return rc;
-	rc = qd_run_retire(worker, error);
+	rc = worker->group_seq != 0 ? qd_run_take_again(worker, error) : 0;
+	if (rc == 0)
+		rc = qd_run_retire(worker, error);
 	batch->count = 0;
-	return rc;
+	return rc == QD_RC_NO_MSG_AVAILABLE ? 0 : rc;
 }
 
 int qd_run_take(struct qd_worker *worker, size_t max_count, int64_t wait_ms, bool *is_dry,
@@ -128,8 +144,24 @@ int qd_run_take(struct qd_worker *worker, size_t max_count, int64_t wait_ms, boo
 int qd_run_take_again(struct qd_worker *worker, struct qd_error *error)
 {
 	struct qd_attempt *attempt = &worker->attempt;
-	const struct qd_get_options options = { .seq = attempt->batch.messages[0].seq };
-	int rc = qd_back_out(attempt->connection, 0, error);
+	struct qd_get_options options = { .seq = worker->group_seq, .max_count = 1 };
+	int rc;
 
+	if (worker->group_seq != 0)
+		options.flags = worker->run->options->selection.flags;
+	else
+		options.seq = attempt->batch.messages[0].seq;
+	worker->group_count = 1;
+	rc = qd_back_out(attempt->connection, 0, error);
 	return rc != 0 ? rc : qd_get_batch(worker->queue, &options, &attempt->batch, error);
+}
+
+int qd_run_take_members(struct qd_worker *worker, size_t max_count, struct qd_error *error)
+{
+	const struct qd_get_options options = { .flags = worker->run->options->selection.flags,
+		                                .max_count = max_count };
+	int rc = qd_get_batch(worker->queue, &options, &worker->attempt.batch, error);
+
+	worker->group_count += worker->attempt.batch.count;
+	return rc;
 }

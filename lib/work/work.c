@@ -27,6 +27,26 @@ static int64_t shorter(int64_t a_ms, int64_t b_ms)
 
 /* ---- Workers ---- */
 
+/* Hands over the rest of a group, a batch at a time, for as long as all goes well. */
+static int finish_group(struct qd_worker *worker)
+{
+	const struct qd_work_options *options = worker->run->options;
+	struct qd_attempt *attempt = &worker->attempt;
+	int rc = 0;
+
+	while (rc == 0 && attempt->verdict == QD_VERDICT_DONE &&
+	       qd_group_is_under_way(worker->queue)) {
+		rc = qd_run_take_members(worker, options->batch, &worker->error);
+		worker->followers += attempt->batch.count;
+		if (rc == 0)
+			rc = options->handler(options->handler_context, attempt, &worker->error);
+	}
+	if (rc != QD_RC_NO_MSG_AVAILABLE)
+		return rc;
+	qd_attempt_judge(attempt, QD_VERDICT_LATER, "a member of the group has gone");
+	return 0;
+}
+
 static void *run_attempt(void *context)
 {
 	struct qd_worker *worker = context;
@@ -34,6 +54,8 @@ static void *run_attempt(void *context)
 	struct qd_attempt *attempt = &worker->attempt;
 
 	worker->rc = run->options->handler(run->options->handler_context, attempt, &worker->error);
+	if (worker->rc == 0)
+		worker->rc = finish_group(worker);
 	if (worker->rc == 0 && attempt->verdict == QD_VERDICT_DONE)
 		worker->rc = qd_commit(attempt->connection, &worker->error);
 	worker->has_finished = true;
@@ -87,6 +109,8 @@ static int end_attempt(struct qd_worker *worker, struct qd_error *error)
 	pthread_join(worker->thread, NULL);
 	worker->is_busy = false;
 	run->busy--;
+	run->handed_over += worker->followers;
+	qd_pacer_spend(&run->pacer, worker->followers);
 	run->wait_deadline = qd_deadline_after(run->options->wait_ms);
 	rc = worker->rc;
 	if (rc == 0)
@@ -257,7 +281,9 @@ static bool is_known_dry(const struct qd_run *run)
 static int find_work(struct qd_run *run, int64_t *pause_ms, struct qd_error *error)
 {
 	const struct qd_work_options *options = run->options;
-	uint64_t wanted = options->limit > 0 ? options->limit - run->handed_over : UINT64_MAX;
+	uint64_t wanted = options->limit > 0
+	                          ? options->limit - QD_MIN(options->limit, run->handed_over)
+	                          : UINT64_MAX;
 	int64_t now_ns = qd_os_monotonic_ns();
 	struct qd_worker *worker;
 	bool may_take = false;

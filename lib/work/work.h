@@ -79,7 +79,7 @@ struct qd_work_options {
 	              struct qd_error *error);
 	bool forgives_death; /* ours counts no backout */
 
-	struct qd_get_options selection; /* its ids and its filter */
+	struct qd_get_options selection; /* its ids, its filter, and its flags for groups */
 	uint64_t limit;                  /* of messages handed over; 0: none */
 	int64_t wait_ms;                 /* for each next message */
 	int64_t max_time_ms;             /* 0: no limit */

@@ -1,0 +1,63 @@
+/* qdeck-delivery.h - message groups and reports; qdeck.h includes this.  See qdeck-delivery(7). */
+#ifndef QDECK_DELIVERY_H
+#define QDECK_DELIVERY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+struct qd_queue;
+
+/* ---- Groups ---- */
+
+/* A descriptor's msg_flags; the values are MQ's MQMF_ constants. */
+enum qd_msg_flag {
+	QD_MSG_SEGMENT = 2,
+	QD_MSG_LAST_SEGMENT = 4,
+	QD_MSG_IN_GROUP = 8,
+	QD_MSG_LAST_IN_GROUP = 16,
+};
+
+/* Whether the handle's gets in logical order have begun a group and not reached its end. */
+bool qd_group_is_under_way(const struct qd_queue *queue);
+
+/* How many ready members of groups the handle passed over when a get last found nothing. */
+uint64_t qd_group_passed_over(const struct qd_queue *queue);
+
+/* ---- Reports ---- */
+
+/* A descriptor's report options; the values are MQ's MQRO_ constants. */
+enum qd_report_option {
+	QD_REPORT_PASS_CORREL_ID = 0x40,
+	QD_REPORT_PASS_MSG_ID = 0x80,
+	QD_REPORT_COA = 0x100,
+	QD_REPORT_COD = 0x800,
+	QD_REPORT_PASS_DISCARD_AND_EXPIRY = 0x4000,
+	QD_REPORT_EXPIRATION = 0x200000,
+	QD_REPORT_EXCEPTION = 0x1000000,
+	QD_REPORT_DISCARD = 0x8000000,
+};
+
+/* Of one of the four kinds: with the first 100 bytes of the body, or with all of it. */
+#define QD_REPORT_WITH_DATA(kind) ((kind) | (kind) << 1)
+#define QD_REPORT_WITH_FULL_DATA(kind) (QD_REPORT_WITH_DATA(kind) | (kind) << 2)
+
+/* A report's feedback.  That of an exception report is the reason code. */
+enum qd_feedback {
+	QD_FEEDBACK_EXPIRATION = 258,
+	QD_FEEDBACK_COA = 259,
+	QD_FEEDBACK_COD = 260,
+};
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
