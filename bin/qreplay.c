@@ -60,7 +60,7 @@ static struct qd_queue *target;
 /* ---- The command line ---- */
 
 static const struct qd_option replay_options[] = {
-	{ KEY_FILE, "file", "FILE", "replay what -f jsonl wrote to FILE, not a queue" },
+	{ KEY_FILE, "file", "FILE", "replay FILE, in jsonl or unload, not a queue" },
 	{ KEY_ALLOW_PARTIAL, "allow-partial", NULL, "go on though HISTORY has dropped messages" },
 	{ KEY_SPEED, "speed", "FACTOR", "keep the original pace, FACTOR times as fast: 10x" },
 	{ KEY_MAX_GAP, "max-gap", "TIME", "with --speed, pause no longer than TIME" },

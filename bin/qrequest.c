@@ -101,9 +101,10 @@ static int send_requests(struct exchange *exchange, const struct qd_arguments *a
 		.put = put_requests,
 		.context = exchange,
 	};
-	int rc = qd_producer_prepare(producer, arguments, error);
+	int rc;
 
 	producer->descriptor.msg_type = QD_MSG_TYPE_REQUEST;
+	rc = qd_producer_prepare(producer, arguments, error);
 	if (producer->expiry_ms == 0)
 		producer->expiry_ms = producer->delay_ms + exchange->timeout_ms;
 	if (rc == 0)

@@ -46,7 +46,8 @@ enum {
 };
 
 const struct qd_option qd_cli_output_options[] = {
-	{ 'f', "format", "FORMAT", "lines (default), nul, fixed:N, rdw, raw, jsonl or dump" },
+	{ 'f', "format", "FORMAT",
+	  "lines (default), nul, fixed:N, rdw, raw, jsonl, unload or dump" },
 	{ KEY_PRINTF, "printf", "TEMPLATE", "write fields, as in '{msg_id}\\t{body}\\n'" },
 	{ KEY_TO_CCSID, "to-ccsid", "CCSID", "convert each body to this code page" },
 	{ 0 },
@@ -249,6 +250,8 @@ static int settle(void *context, struct qd_error *error)
 
 	if (!needs_arrival(delivery) || (delivery->command && delivery->process.id == 0))
 		return 0;
+	if (delivery->command) /* the next unit has a new one */
+		delivery->has_heading = false;
 	rc = qd_outlet_await(&delivery->outlet, error);
 	if (delivery->command && (rc == 0 || delivery->outlet.is_broken))
 		return finish_command(delivery, error);
@@ -261,6 +264,7 @@ static void abandon(void *context)
 
 	qd_buffer_clear(&delivery->pending);
 	qd_process_stop(&delivery->process);
+	delivery->has_heading = false;
 }
 
 static const struct qd_cli_handlers handlers = { deliver_batch, settle, abandon };

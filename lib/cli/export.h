@@ -1,9 +1,9 @@
-/* export.h - read back, with their seqs and times, the messages that -f jsonl wrote to a file. */
+/* export.h - read back, with their seqs and times, the messages of a jsonl or unload file. */
 #ifndef QD_CLI_EXPORT_H
 #define QD_CLI_EXPORT_H
 
 #include "cli/input.h"
-#include "format/jsonl_reader.h"
+#include "format/loader.h"
 
 #define QD_EXPORT_BATCH 128
 
@@ -16,9 +16,10 @@ struct qd_export {
 	struct qd_bytes lines[QD_EXPORT_BATCH];
 	size_t line_count;
 	size_t lines_used;
+	uint64_t places_used;
 	uint64_t message_count;
 	struct qd_descriptor defaults;
-	struct qd_jsonl_reader readers[QD_EXPORT_BATCH]; /* each holds one message's memory */
+	struct qd_loader readers[QD_EXPORT_BATCH]; /* each holds one message's memory */
 	struct qd_message messages[QD_EXPORT_BATCH];
 };
 

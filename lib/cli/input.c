@@ -110,7 +110,7 @@ static int read_input(void *context, void *data, size_t capacity, size_t *length
 void qd_input_locate(const struct qd_input *input, uint64_t number, struct qd_error *error)
 {
 	enum qd_framing_kind kind = input->splitter.framing.kind;
-	bool is_lines = kind == QD_FRAMING_LINES || kind == QD_FRAMING_JSONL;
+	bool is_lines = kind == QD_FRAMING_LINES || qd_framing_has_descriptors(kind);
 
 	if (kind != QD_FRAMING_RAW)
 		qd_error_prefix(error, "%s %" PRIu64 ": ", is_lines ? "line" : "record", number);

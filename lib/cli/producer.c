@@ -13,7 +13,7 @@
 #include "cli/input.h"
 #include "cli/once.h"
 #include "cli/receipts.h"
-#include "format/jsonl_reader.h"
+#include "format/loader.h"
 
 #include <inttypes.h>
 
@@ -34,8 +34,8 @@ struct load {
 	const struct qd_destination *destination;
 	struct qd_descriptor descriptor;
 	struct qd_input *input; /* NULL while the records are texts from the command line */
-	uint64_t place;         /* the number in its input of the next record */
-	struct qd_jsonl_reader jsonl;
+	uint64_t place;         /* in its input, of the next record */
+	struct qd_loader loader;
 	struct qd_buffer messages;
 	struct qd_buffer members; /* the descriptors of a group's messages */
 	struct held held;
@@ -54,9 +54,14 @@ static uint64_t count_so_far(const struct load *load)
 	return load->skipped + load->committed + load->pending;
 }
 
-static bool is_jsonl(const struct load *load)
+static bool has_descriptors(const struct load *load)
 {
-	return load->producer->framing.kind == QD_FRAMING_JSONL;
+	return qd_framing_has_descriptors(load->producer->framing.kind);
+}
+
+static void pass(struct load *load, const struct qd_bytes *records, size_t count)
+{
+	load->place += qd_splitter_places(load->producer->framing.kind, records, count);
 }
 
 /* ---- Units of work ---- */
@@ -96,7 +101,7 @@ static int commit_on_pause(void *context, bool will_wait, struct qd_error *error
 static int refuse_record(struct load *load, int rc, struct qd_error *error)
 {
 	if (load->input)
-		qd_input_locate(load->input, load->place, error);
+		qd_input_locate(load->input, load->place + load->loader.unload.line, error);
 	load->is_refused = true;
 	return rc;
 }
@@ -124,12 +129,12 @@ static int make_messages(struct load *load, const struct qd_bytes *records, size
 		messages[i] = model;
 		messages[i].body = records[i]; /* P3 */
 	}
-	if (!is_jsonl(load))
+	if (!has_descriptors(load))
 		return 0;
 	load->descriptor.put_time_ms =
 		now_ms; /* for a line that gives only the rest of the context */
-	rc = qd_jsonl_read(&load->jsonl, records[0], messages, error);
-	options->flags = load->jsonl.has_context ? QD_PUT_KEEP_CONTEXT : 0;
+	rc = qd_loader_read(&load->loader, producer->framing.kind, records[0], messages, error);
+	options->flags = qd_loader_has_context(&load->loader) ? QD_PUT_KEEP_CONTEXT : 0;
 	return rc;
 }
 
@@ -175,7 +180,7 @@ static int put_records(struct load *load, const struct qd_bytes *records, size_t
 	if (load->pending == 0)
 		load->unit_deadline = qd_deadline_after(STREAM_UNIT_MS);
 	load->pending += count;
-	load->place += count;
+	pass(load, records, count);
 	if (load->producer->once)
 		qd_once_see(&load->once, records, count);
 	return load->producer->print_ids ? qd_receipts_add(&load->receipts, messages, count, error)
@@ -229,7 +234,7 @@ static int take_some(struct load *load, const struct qd_bytes *records, size_t *
 	if (rc != 0 || skipped > 0) {
 		*count = skipped;
 		load->skipped += skipped;
-		load->place += skipped;
+		pass(load, records, skipped);
 		return rc;
 	}
 	if (count_so_far(load) >= producer->expected_count)
@@ -283,7 +288,7 @@ static int take_members(struct load *load, const struct qd_bytes *records, size_
 	held->place = load->place;
 	if (load->input)
 		held->input = *load->input;
-	load->place++;
+	pass(load, records, 1);
 	return 0;
 }
 
@@ -295,10 +300,10 @@ static int take(struct load *load, const struct qd_bytes *records, size_t count,
 	for (size_t taken; count > 0; records += taken, count -= taken) {
 		int rc = qd_cli_check_signal(error);
 
-		/* A JSON line has a descriptor of its own, so it is a batch of its own. */
-		taken = is_jsonl(load) ? 1 : count;
-		if (is_jsonl(load) && load->input && qd_jsonl_is_blank(*records))
-			load->place++;
+		/* A record with a descriptor of its own is a batch of its own. */
+		taken = has_descriptors(load) ? 1 : count;
+		if (load->input && qd_loader_skips(load->producer->framing.kind, *records))
+			pass(load, records, 1);
 		else if (rc == 0 && qd_id_is_set(&load->producer->group_id))
 			rc = take_members(load, records, &taken, error);
 		else if (rc == 0)
@@ -320,8 +325,8 @@ static int take_input(struct load *load, const char *path, struct qd_error *erro
 	struct qd_input input = {
 		.splitter.framing = producer->framing,
 		.splitter.exact = producer->exact,
-		/* JSON has its own encoding, whatever the bodies in it are labelled with. */
-		.splitter.source.ccsid = is_jsonl(load) ? 0 : producer->descriptor.ccsid,
+		/* Such a file has its own encoding, whatever its bodies are labelled with. */
+		.splitter.source.ccsid = has_descriptors(load) ? 0 : producer->descriptor.ccsid,
 		.before_read = producer->stream ? commit_on_pause : NULL,
 		.context = load,
 	};
@@ -330,7 +335,7 @@ static int take_input(struct load *load, const char *path, struct qd_error *erro
 
 	load->input = &input;
 	load->place = 1;
-	if (!is_jsonl(load))
+	if (!has_descriptors(load))
 		load->descriptor.ccsid = input.splitter.source.ccsid;
 	for (size_t count = 1; rc == 0 && count > 0;) {
 		rc = qd_input_next(&input, records, BATCH_MAX, &count, error);
@@ -436,6 +441,6 @@ int qd_produce(const struct qd_producer *producer, const struct qd_destination *
 	qd_buffer_free(&load.messages);
 	qd_buffer_free(&load.members);
 	qd_buffer_free(&load.held.record);
-	qd_jsonl_reader_free(&load.jsonl);
+	qd_loader_free(&load.loader);
 	return rc != 0 ? error->reason : 0;
 }

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #define LOAD_NAME_MAX 1024
+#define MSG_TYPE_REQUEST 1 /* MQMT_REQUEST; its sender finds a queue for replies */
 
 enum {
 	KEY_EXACT = QD_OPTION_LONG_ONLY,
@@ -50,7 +51,7 @@ void qd_producer_free(struct qd_producer *producer)
 
 static const struct qd_option input_options[] = {
 	{ 'd', "data", "TEXT", "send TEXT as one message; may be repeated" },
-	{ 'f', "format", "FORMAT", "lines (the default), nul, fixed:N, rdw, raw or jsonl" },
+	{ 'f', "format", "FORMAT", "lines (default), nul, fixed:N, rdw, raw, jsonl or unload" },
 	{ KEY_EXACT, "exact", NULL, "keep every byte of a line but its LF" },
 	{ KEY_CCSID, "ccsid", "N", "the code page that the input is in" },
 	{ 0 },
@@ -257,7 +258,8 @@ static void refuse_contradictions(const struct qd_producer *producer)
 		qd_cli_usage(
 			"-d gives a whole message, so it goes only with -f lines, raw or jsonl");
 	if (qd_report_options_need_reply_to(producer->descriptor.report) &&
-	    producer->descriptor.reply_to[0] == '\0' && kind != QD_FRAMING_JSONL)
+	    producer->descriptor.msg_type != MSG_TYPE_REQUEST &&
+	    producer->descriptor.reply_to[0] == '\0' && !qd_framing_has_descriptors(kind))
 		qd_cli_usage("--report needs --reply-to, to say where the reports should go");
 	if (producer->exact && kind != QD_FRAMING_LINES)
 		qd_cli_usage("--exact goes only with -f lines");

@@ -14,6 +14,9 @@
 #define QD_CCSID_MAX 65535
 #define QD_CCSID_NAME_BYTES 24
 
+#define QD_EBCDIC_NEW_LINE 0x15
+#define QD_EBCDIC_LINE_FEED 0x25
+
 /* The name under which iconv knows it, if it does.  Returns name. */
 char *qd_ccsid_name(int32_t ccsid, char name[QD_CCSID_NAME_BYTES]);
 

@@ -14,6 +14,7 @@ enum qd_framing_kind {
 	QD_FRAMING_RDW,
 	QD_FRAMING_RAW,
 	QD_FRAMING_JSONL,
+	QD_FRAMING_UNLOAD,
 	QD_FRAMING_DUMP, /* for output only */
 };
 
@@ -22,6 +23,12 @@ struct qd_framing {
 	enum qd_framing_kind kind;
 	size_t record_bytes; /* the N of fixed:N */
 };
+
+/* Whether a record is a whole message, and not only a body. */
+static inline bool qd_framing_has_descriptors(enum qd_framing_kind kind)
+{
+	return kind == QD_FRAMING_JSONL || kind == QD_FRAMING_UNLOAD;
+}
 
 int qd_framing_parse(const char *text, struct qd_framing *framing, struct qd_error *error);
 

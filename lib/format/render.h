@@ -22,6 +22,7 @@ struct qd_renderer {
 
 	struct qd_converter converter;
 	struct qd_buffer converted;
+	struct qd_buffer line_end; /* in to_ccsid */
 	struct qd_buffer scratch;
 };
 

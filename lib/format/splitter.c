@@ -6,8 +6,7 @@
  */
 #include "format/splitter.h"
 
-#define EBCDIC_NEW_LINE 0x15
-#define EBCDIC_LINE_FEED 0x25
+#include "format/unload.h"
 
 struct cut {
 	struct qd_bytes record;
@@ -17,7 +16,7 @@ struct cut {
 static bool is_lines(const struct qd_splitter *splitter)
 {
 	return splitter->framing.kind == QD_FRAMING_LINES ||
-	       splitter->framing.kind == QD_FRAMING_JSONL;
+	       qd_framing_has_descriptors(splitter->framing.kind);
 }
 
 int qd_splitter_open(struct qd_splitter *splitter, struct qd_error *error)
@@ -42,7 +41,7 @@ static const uint8_t *find_end(const struct qd_splitter *splitter, const uint8_t
 	if (!splitter->is_ebcdic)
 		return memchr(at, is_lines(splitter) ? '\n' : '\0', length);
 	for (; length > 0; at++, length--)
-		if (*at == EBCDIC_NEW_LINE || *at == EBCDIC_LINE_FEED || *at == '\n')
+		if (*at == QD_EBCDIC_NEW_LINE || *at == QD_EBCDIC_LINE_FEED || *at == '\n')
 			return at;
 	return NULL;
 }
@@ -71,6 +70,46 @@ static int cut_delimited(struct qd_splitter *splitter, struct qd_bytes unused, s
 		length--;
 	cut->record = (struct qd_bytes){ start, length };
 	return refuse_past(is_json ? QD_JSON_LINE_MAX : (size_t)QD_BODY_MAX, length, error);
+}
+
+/* An entry of an unload file lasts until a line of descriptor follows one of data. */
+static int cut_entry(struct qd_splitter *splitter, struct qd_bytes unused, struct cut *cut,
+                     struct qd_error *error)
+{
+	const uint8_t *start = unused.data;
+	size_t length = splitter->searched;
+
+	while (length < unused.length) {
+		bool starts_line = length == 0 || start[length - 1] == '\n';
+		enum qd_unload_line kind =
+			starts_line ? qd_unload_line_kind(start[length]) : QD_UNLOAD_OTHER;
+		const uint8_t *end;
+
+		if (kind == QD_UNLOAD_DESCRIPTOR && splitter->has_data)
+			break;
+		splitter->has_data |= kind == QD_UNLOAD_DATA;
+		end = memchr(start + length, '\n', unused.length - length);
+		length = end ? (size_t)(end - start) + 1 : unused.length;
+	}
+	splitter->searched = length;
+	if (length <= QD_JSON_LINE_MAX && (length < unused.length || splitter->source.has_ended)) {
+		*cut = (struct cut){ { start, length }, length };
+		splitter->searched = 0;
+		splitter->has_data = false;
+	}
+	return refuse_past(QD_JSON_LINE_MAX, length, error);
+}
+
+uint64_t qd_splitter_places(enum qd_framing_kind kind, const struct qd_bytes *records, size_t count)
+{
+	uint64_t lines = 0;
+
+	if (kind != QD_FRAMING_UNLOAD)
+		return count;
+	for (const struct qd_bytes *record = records; record < records + count; record++)
+		for (size_t i = 0; i < record->length; i++)
+			lines += ((const char *)record->data)[i] == '\n';
+	return lines;
 }
 
 static int cut_counted(const struct qd_splitter *splitter, struct qd_bytes unused, size_t prefix,
@@ -111,6 +150,8 @@ static int cut_record(struct qd_splitter *splitter, struct qd_bytes unused, stru
 	switch (splitter->framing.kind) {
 	case QD_FRAMING_FIXED:
 		return cut_counted(splitter, unused, 0, splitter->framing.record_bytes, cut, error);
+	case QD_FRAMING_UNLOAD:
+		return cut_entry(splitter, unused, cut, error);
 	case QD_FRAMING_RDW:
 		return cut_rdw(splitter, unused, cut, error);
 	default:
@@ -157,7 +198,7 @@ int qd_splitter_next(struct qd_splitter *splitter, struct qd_bytes *records, siz
 		                 ? cut_whole(splitter, records, count, error)
 		                 : cut_all(splitter, records, capacity, count, error);
 
-		splitter->count += *count;
+		splitter->count += qd_splitter_places(splitter->framing.kind, records, *count);
 		splitter->is_refused = rc != 0;
 		if (rc != 0 || *count > 0 || splitter->source.has_ended)
 			return rc;

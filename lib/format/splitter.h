@@ -14,9 +14,10 @@ struct qd_splitter {
 	bool exact;                /* a line keeps every byte but its LF */
 	struct qd_source source;
 
-	uint64_t count;  /* of records yielded */
+	uint64_t count;  /* of the places that the records yielded took */
 	bool is_refused; /* the failure is that of the record after those, not of the stream */
 	bool is_ebcdic;
+	bool has_data;   /* the entry of an unload file that is being searched does */
 	size_t searched; /* unused bytes that are known to hold no end of a record */
 };
 
@@ -30,5 +31,9 @@ void qd_splitter_close(struct qd_splitter *splitter);
  */
 int qd_splitter_next(struct qd_splitter *splitter, struct qd_bytes *records, size_t capacity,
                      size_t *count, struct qd_error *error);
+
+/* An error names a place in the input: a record takes one, but in an unload file one a line. */
+uint64_t qd_splitter_places(enum qd_framing_kind kind, const struct qd_bytes *records,
+                            size_t count);
 
 #endif

@@ -20,6 +20,8 @@ int qd_timestamp_parse_rfc3339(const char *text, int64_t *time_ms, struct qd_err
 /* RFC 3339 in UTC, with milliseconds, held within the years 0 to 9999.  Returns text. */
 char *qd_timestamp_format(int64_t time_ms, char text[QD_TIMESTAMP_TEXT_BYTES]);
 
+#define QD_MS_PER_TENTH 100 /* MQ counts expiry in tenths of a second */
+
 #define QD_STAMP_BYTES 16
 
 /* As MQSC shows a moment, in local time: 2031-03-09 and 14.30.00.  For 0 both are empty. */

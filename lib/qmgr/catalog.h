@@ -11,7 +11,6 @@
 
 #define QD_INTERNAL_PREFIX "SYSTEM.QDECK."
 #define QD_CATALOG_QUEUE QD_INTERNAL_PREFIX "OBJECTS"
-#define QD_MS_PER_TENTH 100 /* MQ counts expiry in tenths of a second */
 
 struct qd_catalog;
 

@@ -12,6 +12,7 @@
 #include "base/os.h"
 #include "format/constants.h"
 #include "format/descriptor.h"
+#include "format/timestamp.h"
 #include "qmgr/authority.h"
 #include "qmgr/event.h"
 #include "qmgr/message.h"

@@ -12,6 +12,7 @@
 #include "base/os.h"
 #include "format/id.h"
 #include "format/selector.h"
+#include "format/timestamp.h"
 #include "format/topic.h"
 #include "qmgr/authority.h"
 #include "qmgr/retained.h"

@@ -20,6 +20,7 @@ static int frame_input(const struct qd_framing *framing, const struct qd_batch *
 	struct qd_renderer renderer = { .framing = *framing, .has_framing = true };
 	int rc = 0;
 
+	qd_render_heading(&renderer, input);
 	for (size_t i = 0; rc == 0 && i < batch->count; i++)
 		rc = qd_render(&renderer, &batch->messages[i], input, error);
 	qd_renderer_free(&renderer);

@@ -8,7 +8,7 @@
 #include "work/results.h"
 
 #include "base/clock.h"
-#include "format/jsonl_reader.h"
+#include "format/loader.h"
 #include "format/splitter.h"
 #include "work/reply.h"
 
@@ -20,7 +20,7 @@ struct putting {
 	size_t done;
 	struct qd_descriptor descriptor;
 	struct qd_buffer properties;
-	struct qd_jsonl_reader jsonl;
+	struct qd_loader loader;
 };
 
 typedef int record_visitor(struct putting *putting, struct qd_bytes record, struct qd_error *error);
@@ -80,9 +80,9 @@ static int put_patiently(const struct qd_results *results, struct qd_message *me
 	return rc;
 }
 
-static bool is_jsonl(const struct qd_results *results)
+static bool has_descriptors(const struct qd_results *results)
 {
-	return results->framing && results->framing->kind == QD_FRAMING_JSONL;
+	return results->framing && qd_framing_has_descriptors(results->framing->kind);
 }
 
 static int put_record(struct putting *putting, struct qd_bytes record, struct qd_error *error)
@@ -99,8 +99,9 @@ static int put_record(struct putting *putting, struct qd_bytes record, struct qd
 	putting->done++;
 	if (putting->properties.failed)
 		return qd_fail_memory(error);
-	if (is_jsonl(putting->results))
-		rc = qd_jsonl_read(&putting->jsonl, record, &result, error);
+	if (has_descriptors(putting->results))
+		rc = qd_loader_read(&putting->loader, putting->results->framing->kind, record,
+		                    &result, error);
 	if (rc == 0 && request)
 		return qd_reply_put(results->attempt->connection, request, &result, results->note,
 		                    error);
@@ -142,7 +143,7 @@ static int each_record(struct putting *putting, record_visitor *visit, struct qd
 	while (rc == 0 && count > 0) {
 		rc = qd_splitter_next(&splitter, records, RECORDS_PER_CALL, &count, error);
 		for (size_t i = 0; rc == 0 && i < count; i++)
-			if (!is_jsonl(results) || !qd_jsonl_is_blank(records[i]))
+			if (!qd_loader_skips(results->framing->kind, records[i]))
 				rc = visit(putting, records[i], error);
 	}
 	qd_splitter_close(&splitter);
@@ -209,7 +210,7 @@ int qd_results_put(const struct qd_results *results, struct qd_error *error)
 		rc = put_record(&putting, bare_body(results), error);
 	}
 	qd_buffer_free(&putting.properties);
-	qd_jsonl_reader_free(&putting.jsonl);
+	qd_loader_free(&putting.loader);
 	if (!qd_is_fault_of_output(rc))
 		return rc;
 	qd_attempt_judge(results->attempt, QD_VERDICT_FAILED, "its output was refused: %s",
