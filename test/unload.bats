@@ -55,6 +55,7 @@ hex() {
 		A EXP 0\nX |4: its expiry
 		A PTD 20311350\nX |4: its put date
 		A PRI 1|4: the message has no X
+		* old\rN\rX 41|4: lines must end
 		hello|4: a line of an unload file
 	END
 	assert_depth IN 0

@@ -43,7 +43,7 @@ static void bytes(struct codec *codec, void *value, size_t length)
 	if (codec->to) {
 		memcpy(codec->to, value, length);
 		codec->to += length;
-	} else {
+	} else if (codec->from) {
 		memcpy(value, codec->from, length);
 		codec->from += length;
 	}

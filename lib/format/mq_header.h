@@ -12,10 +12,10 @@
 #define QD_MQMD_BYTES 364 /* version 2 */
 
 /* Both are little-endian and not EBCDIC.  Expiry counts from now_ms. */
-void qd_mqmd_encode(const struct qd_message *message, int64_t now_ms, uint8_t mqmd[QD_MQMD_BYTES]);
+void qd_mqmd_encode(const struct qd_message *message, int64_t now_ms, uint8_t out[QD_MQMD_BYTES]);
 
 /* Changes what an MQMD has of the message and of its descriptor.  A blank PutDate changes none. */
-int qd_mqmd_decode(const uint8_t mqmd[QD_MQMD_BYTES], int64_t now_ms, struct qd_message *message,
+int qd_mqmd_decode(const uint8_t in[QD_MQMD_BYTES], int64_t now_ms, struct qd_message *message,
                    struct qd_descriptor *descriptor, struct qd_error *error);
 
 /*

@@ -114,10 +114,11 @@ static void skip_spaces(struct qd_scanner *line)
 		(void)qd_scan_byte(line);
 }
 
+/* A file whose lines end with CR alone must not pass for one long comment. */
 static bool says_nothing(struct qd_scanner line)
 {
 	skip_spaces(&line);
-	return line.left == 0 || *line.at == '*';
+	return line.left == 0 || (*line.at == '*' && !memchr(line.at, '\r', line.left));
 }
 
 bool qd_unload_is_blank(struct qd_bytes entry)
@@ -230,7 +231,7 @@ static int read_value(struct qd_unload_reader *reader, const struct field *field
 		return qd_fail(error, QD_RC_BAD_DATA, "%s has %zu bytes, and holds at most %d",
 		               field->code, bytes.length, field->size);
 	memset(place, 0, field->size);
-	if (bytes.length > 0)
+	if (bytes.data)
 		memcpy(place, bytes.data, bytes.length);
 	return 0;
 }
@@ -269,6 +270,8 @@ static int read_line(struct qd_unload_reader *reader, struct qd_scanner line, ui
 	enum qd_unload_line before = *seen;
 
 	*seen = kind;
+	if (kind != QD_UNLOAD_DATA && memchr(line.at, '\r', line.left))
+		return qd_fail(error, QD_RC_BAD_DATA, "lines must end with LF or CRLF, not CR");
 	if (kind == QD_UNLOAD_OTHER || (line.left > 0 && !is_space(qd_scan_byte(&line))))
 		return qd_fail(error, QD_RC_BAD_DATA,
 		               "a line of an unload file starts with *, or with A, N, X, S or T "
