@@ -3,6 +3,7 @@
 
 #include "base/name.h"
 #include "cli/input.h"
+#include "format/constants.h"
 #include "format/descriptor.h"
 #include "format/escape.h"
 #include "format/property.h"
@@ -12,7 +13,6 @@
 #include <stdlib.h>
 
 #define LOAD_NAME_MAX 1024
-#define MSG_TYPE_REQUEST 1 /* MQMT_REQUEST; its sender finds a queue for replies */
 
 enum {
 	KEY_EXACT = QD_OPTION_LONG_ONLY,
@@ -258,7 +258,7 @@ static void refuse_contradictions(const struct qd_producer *producer)
 		qd_cli_usage(
 			"-d gives a whole message, so it goes only with -f lines, raw or jsonl");
 	if (qd_report_options_need_reply_to(producer->descriptor.report) &&
-	    producer->descriptor.msg_type != MSG_TYPE_REQUEST &&
+	    producer->descriptor.msg_type != QD_MSG_TYPE_REQUEST &&
 	    producer->descriptor.reply_to[0] == '\0' && !qd_framing_has_descriptors(kind))
 		qd_cli_usage("--report needs --reply-to, to say where the reports should go");
 	if (producer->exact && kind != QD_FRAMING_LINES)

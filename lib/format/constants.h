@@ -4,6 +4,10 @@
 
 #include "base/error.h"
 
+#define QD_MSG_TYPE_REQUEST 1 /* MQMT_REQUEST */
+#define QD_MSG_TYPE_REPLY 2   /* MQMT_REPLY */
+#define QD_MSG_TYPE_REPORT 4  /* MQMT_REPORT */
+
 #define QD_APPL_TYPE_UNIX 6 /* MQAT_UNIX */
 #define QD_APPL_TYPE_QMGR 7 /* MQAT_QMGR */
 

@@ -31,7 +31,6 @@
 #define PUT_FLAGS ((unsigned)(QD_PUT_AUTOCOMMIT | QD_PUT_NEW_MSG_ID | QD_PUT_KEEP_CONTEXT))
 #define TOPIC_FLAGS ((unsigned)(QD_PUT_RETAIN | QD_PUT_SHARE_MSG_ID))
 
-#define MSG_TYPE_REQUEST 1 /* MQMT_REQUEST */
 #define CODE_MAX 999999999 /* MQMT_APPL_LAST and MQFB_APPL_LAST */
 
 /* Neighbours in a batch that point at one descriptor. */
@@ -93,8 +92,8 @@ static int check_descriptor(const struct qd_descriptor *descriptor, struct qd_er
 	if (descriptor->offset < 0)
 		return qd_fail(error, QD_RC_OFFSET_ERROR, "segment offset %d is negative",
 		               descriptor->offset);
-	if (descriptor->reply_to[0] == '\0' &&
-	    (descriptor->msg_type == MSG_TYPE_REQUEST || (descriptor->report & QD_REPORT_REQUESTS)))
+	if (descriptor->reply_to[0] == '\0' && (descriptor->msg_type == QD_MSG_TYPE_REQUEST ||
+	                                        (descriptor->report & QD_REPORT_REQUESTS)))
 		return qd_fail(
 			error, QD_RC_MISSING_REPLY_TO_Q,
 			"a message that asks for a reply or a report needs a reply-to queue");

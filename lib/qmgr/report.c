@@ -11,12 +11,11 @@
 
 #include "base/name.h"
 #include "base/os.h"
+#include "format/constants.h"
 #include "format/descriptor.h"
 #include "qmgr/queue.h"
 
 #define SOME_DATA_BYTES 100
-#define MSG_TYPE_REPORT 4 /* MQMT_REPORT */
-#define APPL_TYPE_QMGR 7  /* MQAT_QMGR */
 
 /* A report of delivery that waits for the commit, since its message may yet be given back. */
 struct waiting {
@@ -107,7 +106,7 @@ static void compose(const struct qd_message *original, int32_t kind, int32_t fee
 
 	*descriptor = *original->descriptor;
 	descriptor->report = 0; /* R3 */
-	descriptor->msg_type = MSG_TYPE_REPORT;
+	descriptor->msg_type = QD_MSG_TYPE_REPORT;
 	descriptor->feedback = feedback;
 	descriptor->msg_flags = 0; /* the reports on a group need not make a whole one */
 	descriptor->original_length = (int32_t)original->body.length;
@@ -177,7 +176,7 @@ static void sign(const struct qd_connection *connection, struct qd_descriptor *d
 	qd_name_copy(address->dest_qmgr, descriptor->reply_to_qmgr);
 	descriptor->reply_to[0] = '\0';
 	qd_name_copy(descriptor->reply_to_qmgr, qd_qmgr_name(connection));
-	descriptor->put_appl_type = APPL_TYPE_QMGR;
+	descriptor->put_appl_type = QD_APPL_TYPE_QMGR;
 	memcpy(descriptor->put_appl_name, address->put_appl_name,
 	       sizeof(descriptor->put_appl_name));
 	descriptor->put_time_ms = address->time_ms;

@@ -6,9 +6,9 @@
 #include "replay/copy.h"
 
 #include "base/os.h"
+#include "format/constants.h"
 #include "format/id.h"
 
-#define MSG_TYPE_REQUEST 1  /* MQMT_REQUEST */
 #define MSG_TYPE_DATAGRAM 8 /* MQMT_DATAGRAM */
 
 struct parts {
@@ -46,7 +46,7 @@ static void clear_reply_to(struct qd_descriptor *descriptor)
 	descriptor->reply_to[0] = '\0';
 	descriptor->reply_to_qmgr[0] = '\0';
 	descriptor->report = 0;
-	if (descriptor->msg_type == MSG_TYPE_REQUEST)
+	if (descriptor->msg_type == QD_MSG_TYPE_REQUEST)
 		descriptor->msg_type = MSG_TYPE_DATAGRAM;
 }
 

@@ -2,11 +2,8 @@
 #ifndef QD_WORK_REPLY_H
 #define QD_WORK_REPLY_H
 
+#include "format/constants.h"
 #include "work/work.h"
-
-#define QD_MSG_TYPE_REQUEST 1 /* MQMT_REQUEST */
-#define QD_MSG_TYPE_REPLY 2   /* MQMT_REPLY */
-#define QD_MSG_TYPE_REPORT 4  /* MQMT_REPORT */
 
 /* The correlation id by which the reply to a request is known. */
 struct qd_id qd_reply_correl_id(const struct qd_message *request);
