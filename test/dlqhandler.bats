@@ -64,7 +64,7 @@ attempts_are() {
 	handle
 	handle
 	run -1 handle
-	assert_output --partial 'every rule used up; the last failure: there is no route from DEFAULT to queue manager FAR'
+	assert_output --partial 'every rule used up; the last failure: there is no way to the queue manager FAR'
 	handle
 	assert_equal "$(audit 'rule, attempt')" '2|1 2|2 3|1 3|2 2|1'
 	alter PAY 'PUT(ENABLED)'

@@ -130,7 +130,9 @@ static void check_existence(const struct audit *audit, unsigned queue)
 			continue;
 		if (audit->queues[queue] && unit->began > known->creating.last)
 			model_decide(model, number, ABORTED, "the queue that it drops is there");
-		if (unit->outcome != ABORTED && unit->ended > known->last_found) {
+		/* Of two drops that may each have done it, an earlier audit could name neither. */
+		if ((unit->outcome != ABORTED || unit->is_guessed) &&
+		    unit->ended > known->last_found) {
 			suspect = number;
 			suspect_count++;
 		}
@@ -138,7 +140,7 @@ static void check_existence(const struct audit *audit, unsigned queue)
 	if (audit->queues[queue] || known->last_found == 0)
 		return;
 	REQUIRE(suspect_count > 0, "promise 1: %s is lost", queue_names[queue]);
-	if (suspect_count == 1)
+	if (suspect_count == 1 && !model->units[suspect].is_guessed)
 		model_decide(model, suspect, COMMITTED, "the queue that it drops is gone");
 }
 

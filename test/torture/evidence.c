@@ -381,8 +381,25 @@ static bool abort_a_unit_in_doubt(struct model *model)
 	return false;
 }
 
+/* A unit in doubt did not commit if another has since consumed one of its messages. */
+static void abort_the_overtaken(struct model *model)
+{
+	for (unsigned number = 1; number <= model->message_count; number++) {
+		unsigned taker = model->messages[number].taker;
+
+		if (!taker || model->units[taker].sweep.kind != SWEEP_NONE)
+			continue;
+		for (unsigned unit = model->oldest_unit; unit <= model->unit_count; unit++)
+			if (is_in_doubt(&model->units[unit]) &&
+			    model->units[unit].sweep.kind == SWEEP_NONE &&
+			    model_takes(model, unit, number))
+				decide_by(model, unit, ABORTED, number, "went to another");
+	}
+}
+
 void model_reconcile(struct model *model, const bool present[MESSAGE_MAX + 1])
 {
+	abort_the_overtaken(model);
 	while (explain_an_absence(model, present, false) ||
 	       explain_an_absence(model, present, true) || abort_a_unit_in_doubt(model))
 		continue;
