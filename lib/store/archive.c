@@ -41,6 +41,19 @@ static struct {
 } zlib;
 static struct qd_library library = QD_LIBRARY("libz.so.1", ZLIB_FUNCTIONS, &zlib);
 
+/* zlib's memory comes through the seam, like all the rest of the store's. */
+static void *allocate(void *unused, uInt count, uInt size)
+{
+	(void)unused;
+	return qd_os_resize(NULL, (size_t)count * size);
+}
+
+static void release(void *unused, void *memory)
+{
+	(void)unused;
+	qd_os_free(memory);
+}
+
 struct member {
 	uint64_t number;
 	uint64_t last_use; /* 0: it holds nothing */
@@ -167,7 +180,9 @@ static int write_index(struct writing *writing, struct qd_error *error)
 int qd_archive_write(int from, uint64_t length, struct qd_bytes notes, int to, const char *name,
                      struct qd_error *error)
 {
-	struct writing writing = { .name = name, .to = to };
+	struct writing writing = { .name = name,
+		                   .to = to,
+		                   .stream = { .zalloc = allocate, .zfree = release } };
 	int reason = qd_library_load(&library, "compressing history", error);
 
 	if (reason != 0)
@@ -290,7 +305,9 @@ static int inflate_packed(struct qd_archive *archive, size_t length, struct qd_b
 {
 	z_stream stream = { .next_in = archive->packed.data,
 		            .avail_in = (uInt)archive->packed.length,
-		            .avail_out = (uInt)length };
+		            .avail_out = (uInt)length,
+		            .zalloc = allocate,
+		            .zfree = release };
 	int result;
 
 	qd_buffer_clear(plain);

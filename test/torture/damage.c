@@ -134,7 +134,7 @@ static int sum_queue(void *context, const char *name, struct qd_error *error)
 	return reason == QD_RC_UNKNOWN_OBJECT_NAME ? 0 : reason;
 }
 
-/* The reports, and the file that was spoilt. */
+/* The reports, and what was left of the file that was spoilt. */
 static uint64_t sum_kept_files(const char *spoilt)
 {
 	const struct inode *kept = disk_walk(machine->disk->root, STORE_PATH "/damaged.1");
@@ -150,7 +150,8 @@ static uint64_t sum_kept_files(const char *spoilt)
 		if (is_note)
 			REQUIRE(bytes->length > 0 && !memchr(bytes->data, 0, bytes->length),
 			        "promise 4: the report %s is not whole", entries[i].name);
-		if (is_note || (spoilt && strcmp(entries[i].name, spoilt) == 0))
+		if (is_note ||
+		    (spoilt && bytes->length > 0 && strcmp(entries[i].name, spoilt) == 0))
 			sum += hash_of(entries[i].name, 0);
 	}
 	return sum;

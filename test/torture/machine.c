@@ -271,7 +271,8 @@ static void preempt(void)
 
 void __sanitizer_cov_trace_pc(void)
 {
-	if (machine->blocks_until_preemption-- == 0)
+	/* A sanitizer's constructors come here before there is a machine. */
+	if (machine && machine->blocks_until_preemption-- == 0)
 		preempt();
 }
 

@@ -111,6 +111,7 @@ struct machine {
 	uint64_t kills;
 	uint64_t stalls;
 	uint64_t faults;
+	uint64_t refusals_of_space;
 
 	struct lock locks[LOCK_MAX];
 	size_t lock_count;

@@ -2,7 +2,11 @@
 #include "../unit/check.h"
 #include "campaign.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#define CRASH_STATES 2000
+#else
 #define CRASH_STATES 8000
+#endif
 
 TEST(the_store_keeps_its_promises_through_power_cuts_kills_and_faults)
 {

@@ -24,6 +24,7 @@ bool (*sync_is_honest)(void);
 
 static int refuse(int cause)
 {
+	machine->refusals_of_space += cause == ENOSPC;
 	errno = cause;
 	return -1;
 }

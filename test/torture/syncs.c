@@ -4,6 +4,7 @@
  * The sites are read from the store's source, so one that no workload reaches fails too.  A sync
  * is matched to its site by its return addresses, which addr2line turns into lines.
  */
+/* passes: plain */
 #include "../unit/check.h"
 #include "campaign.h"
 

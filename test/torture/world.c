@@ -80,12 +80,17 @@ void world_heed(struct world *world)
 {
 	const struct machine *computer = world->machine;
 	struct mishaps now = { computer->faults, computer->stops ? computer->stalls : 0,
-		               computer->disk->evictions };
+		               computer->disk->evictions, computer->refusals_of_space };
 	struct model *model = world->model;
 
 	model->latest_wall_ms = QD_MAX(model->latest_wall_ms, machine_wall_ms(computer));
 	model->shaken |= now.faults > world->heeded.faults || now.stops > world->heeded.stops;
 	model->may_recover |= now.evictions > world->heeded.evictions;
+	/* What the dead held comes back uncounted if the disk has no room for the count. */
+	for (unsigned number = 1; now.refusals_of_space > world->heeded.refusals_of_space &&
+	                          number <= model->message_count;
+	     number++)
+		model->messages[number].owes_backout = false;
 	world->totals->failed_calls += now.faults - world->heeded.faults;
 	world->heeded = now;
 }

@@ -48,6 +48,7 @@ struct mishaps {
 	uint64_t faults;
 	uint64_t stops;
 	uint64_t evictions;
+	uint64_t refusals_of_space;
 };
 
 struct world {
