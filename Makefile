@@ -27,7 +27,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all deps demo test samples test-programs plain sanitize lint lint-checks format install uninstall \
-	clean
+	clean FORCE
 
 # ---- Flags ----
 
@@ -38,7 +38,11 @@ SONAME = libqdeck.so.$(firstword $(subst ., ,$(VERSION)))
 # first recipe that needs the answer, because `make deps` may have yet to install it.
 PACKAGES = zlib json-c sqlite3
 PACKAGE_FLAGS = $(eval PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell \
-	$(PKG_CONFIG) --cflags $(PACKAGES))))$(PACKAGE_FLAGS)
+	$(PKG_CONFIG) --cflags $(PACKAGES))))$(PACKAGE_FLAGS) $(OPTIONAL_FLAGS)
+
+# All but one feature builds without each of these.  WITHOUT='libcurl libnats' leaves some out.
+FIND_OPTIONAL = CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' WITHOUT='$(WITHOUT)' lib/find-optional
+OPTIONAL_FLAGS = $(eval OPTIONAL_FLAGS := $(shell $(FIND_OPTIONAL) flags))$(OPTIONAL_FLAGS)
 
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wstrict-prototypes -Wmissing-prototypes -Wundef -Wvla $(if $(WERROR),-Werror)
@@ -84,7 +88,15 @@ MANUALS = $(wildcard man/*.[1-8])
 
 all: $(TOOLS) $(BUILD)/libqdeck.a $(BUILD)/libqdeck.so
 
-$(BUILD)/obj/%.o: %.c Makefile | $(AFTER_DEPS)
+# A directory under lib/ with other needs has a rules.mk.
+-include $(wildcard lib/*/rules.mk)
+
+# This changes when an optional library comes or goes, and then everything is built again.
+$(BUILD)/left-out: FORCE | $(AFTER_DEPS)
+	@mkdir -p $(@D) && $(FIND_OPTIONAL) missing >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@ && cat $@; fi
+
+$(BUILD)/obj/%.o: %.c Makefile $(BUILD)/left-out | $(AFTER_DEPS)
 	$(call STEP,CC,$<) $(COMPILE) -o $@ $<
 
 # The directories are prerequisites so that a deleted source leaves its library.
