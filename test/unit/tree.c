@@ -119,7 +119,7 @@ TEST(a_step_that_its_process_dies_in_is_taken_back)
 
 TEST(the_checksum_is_crc32c_with_or_without_the_processor)
 {
-	uint8_t bytes[300];
+	uint8_t bytes[5000];
 
 	CHECK_INT(qd_checksum(0, "123456789", 9), 0xe3069283);
 	CHECK_INT(qd_checksum(qd_checksum(0, "1234", 4), "56789", 5), 0xe3069283);
