@@ -18,6 +18,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 
 CFLAGS ?= -O2 -g
+AWK ?= awk
 PKG_CONFIG ?= pkg-config
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
@@ -46,7 +47,8 @@ OPTIONAL_FLAGS = $(eval OPTIONAL_FLAGS := $(shell $(FIND_OPTIONAL) flags))$(OPTI
 
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wstrict-prototypes -Wmissing-prototypes -Wundef -Wvla $(if $(WERROR),-Werror)
-SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib $(PACKAGE_FLAGS) $(CPPFLAGS)
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -I$(BUILD)/include \
+	$(PACKAGE_FLAGS) $(CPPFLAGS)
 
 # A section for each function lets a tool leave out all that it does not call, and start sooner.
 CODE_FLAGS = -pthread -fPIC -fvisibility=hidden -fno-semantic-interposition \
@@ -80,7 +82,7 @@ AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 CLI_OBJECTS = $(call objects,$(wildcard lib/cli/*.c))
-LIBRARY_OBJECTS = $(filter-out $(CLI_OBJECTS),$(call objects,$(wildcard lib/*/*.c)))
+LIBRARY_OBJECTS = $(call objects,$(filter-out lib/cli/% lib/mqi/%,$(wildcard lib/*/*.c)))
 ARCHIVES = $(BUILD)/libqdeck-cli.a $(BUILD)/libqdeck.a
 TOOLS = $(patsubst bin/%.c,$(BUILD)/bin/%,$(wildcard bin/*.c))
 HEADERS = $(wildcard lib/*.h)
@@ -88,7 +90,7 @@ MANUALS = $(wildcard man/*.[1-8])
 
 all: $(TOOLS) $(BUILD)/libqdeck.a $(BUILD)/libqdeck.so
 
-# A directory under lib/ with other needs has a rules.mk.
+# A directory under lib/ with other needs has a rules.mk, which may add headers to GENERATED.
 -include $(wildcard lib/*/rules.mk)
 
 # This changes when an optional library comes or goes, and then everything is built again.
@@ -96,7 +98,7 @@ $(BUILD)/left-out: FORCE | $(AFTER_DEPS)
 	@mkdir -p $(@D) && $(FIND_OPTIONAL) missing >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@ && cat $@; fi
 
-$(BUILD)/obj/%.o: %.c Makefile $(BUILD)/left-out | $(AFTER_DEPS)
+$(BUILD)/obj/%.o: %.c Makefile $(BUILD)/left-out | $(GENERATED) $(AFTER_DEPS)
 	$(call STEP,CC,$<) $(COMPILE) -o $@ $<
 
 # The directories are prerequisites so that a deleted source leaves its library.
@@ -196,7 +198,7 @@ lint-checks: $(FILES) $(call stamps,tidy,$(filter %.c,$(FILES))) $(call stamps,l
 	$(call stamps,passed,$(filter test/lint/%.bats,$(FILES)))
 	@echo 'lint: clean'
 
-build/lint/%.o: % Makefile test/lint/symbols
+build/lint/%.o: % Makefile test/lint/symbols | $(GENERATED)
 	$(call STEP,WARN,$<) $(COMPILE) -g0 -O0 -o $@ $< && test/lint/symbols $< $@
 
 # How far the analyser follows each function.  Its own default, 225000, takes five times as long.
