@@ -3,13 +3,14 @@
 #define QD_FORMAT_CONSTANTS_H
 
 #include "base/error.h"
+#include "mq_constants.h"
 
-#define QD_MSG_TYPE_REQUEST 1 /* MQMT_REQUEST */
-#define QD_MSG_TYPE_REPLY 2   /* MQMT_REPLY */
-#define QD_MSG_TYPE_REPORT 4  /* MQMT_REPORT */
+#define QD_MSG_TYPE_REQUEST MQMT_REQUEST
+#define QD_MSG_TYPE_REPLY MQMT_REPLY
+#define QD_MSG_TYPE_REPORT MQMT_REPORT
 
-#define QD_APPL_TYPE_UNIX 6 /* MQAT_UNIX */
-#define QD_APPL_TYPE_QMGR 7 /* MQAT_QMGR */
+#define QD_APPL_TYPE_UNIX MQAT_UNIX
+#define QD_APPL_TYPE_QMGR MQAT_QMGR
 
 /* Whether the name starts with MQRC_, MQFB_, MQMT_, MQPER_ or MQAT_, in any case. */
 bool qd_constant_has_prefix(const char *name);

@@ -7,18 +7,17 @@
 #include "format/descriptor.h"
 
 #include "format/escape.h"
+#include "format/constants.h"
 
 #include <float.h>
 #include <math.h>
 
-#define DATAGRAM 8          /* MQMT_DATAGRAM */
-#define NATIVE_ENCODING 546 /* MQENC_NATIVE */
 #define KEY_SIZED 1u        /* in a key: a length and bytes follow, not a number */
 #define PROPERTY_MIN_BYTES 5
 
 static const struct qd_descriptor defaults = {
-	.msg_type = DATAGRAM,
-	.encoding = NATIVE_ENCODING,
+	.msg_type = MQMT_DATAGRAM,
+	.encoding = MQENC_NATIVE,
 	.priority = QD_PRIORITY_AS_QUEUE,
 	.persistence = QD_PERSISTENCE_AS_QUEUE,
 	.msg_seq_number = 1,

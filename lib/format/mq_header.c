@@ -9,6 +9,7 @@
 #include "base/os.h"
 #include "format/ccsid.h"
 #include "format/timestamp.h"
+#include "format/constants.h"
 
 #include <stdio.h>
 
@@ -17,7 +18,6 @@
 #define MQMDE_BYTES 72
 #define MQRFH2_BYTES 36
 
-#define LITTLE_ENDIAN_ENCODING 546 /* MQENC_NATIVE on x86 */
 #define CCSID_EBCDIC 500
 #define EXPIRY_UNLIMITED (-1)
 #define MOMENT_BYTES 16 /* YYYYMMDD and HHMMSShh */
@@ -328,7 +328,7 @@ static struct qd_descriptor announcing(const struct qd_message *message, enum ki
 		kind++;
 	if (kind < KIND_COUNT) {
 		memcpy(descriptor.format, headers[kind].format, sizeof(headers[kind].format));
-		descriptor.encoding = LITTLE_ENDIAN_ENCODING;
+		descriptor.encoding = MQENC_REVERSED;
 		descriptor.ccsid = QD_CCSID_UTF8;
 	}
 	return descriptor;

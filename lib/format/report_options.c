@@ -1,11 +1,10 @@
 /* report_options.c - read a list of report options. */
 #include "format/report_options.h"
 
+#include "format/constants.h"
+
 #include <string.h>
 #include <strings.h>
-
-#define REPORT_PAN 1 /* MQRO_PAN */
-#define REPORT_NAN 2 /* MQRO_NAN */
 
 #define KIND(name, kind)                                                                           \
 	{ name, kind }, { name ":data", QD_REPORT_WITH_DATA(kind) },                               \
@@ -22,8 +21,8 @@ static const struct {
 	KIND("expiry", QD_REPORT_EXPIRATION),
 	KIND("expiration", QD_REPORT_EXPIRATION),
 	KIND("exception", QD_REPORT_EXCEPTION),
-	{ "pan", REPORT_PAN },
-	{ "nan", REPORT_NAN },
+	{ "pan", MQRO_PAN },
+	{ "nan", MQRO_NAN },
 	{ "pass-msg-id", QD_REPORT_PASS_MSG_ID },
 	{ "pass-correl-id", QD_REPORT_PASS_CORREL_ID },
 	{ "discard", QD_REPORT_DISCARD },
@@ -63,5 +62,5 @@ int qd_report_options_parse(const char *text, int32_t *options, struct qd_error 
 bool qd_report_options_need_reply_to(int32_t options)
 {
 	return options & (QD_REPORT_COA | QD_REPORT_COD | QD_REPORT_EXPIRATION |
-	                  QD_REPORT_EXCEPTION | REPORT_PAN | REPORT_NAN);
+	                  QD_REPORT_EXCEPTION | MQRO_PAN | MQRO_NAN);
 }

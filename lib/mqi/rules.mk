@@ -19,10 +19,14 @@ endif
 .PHONY: mqi
 mqi: $(BUILD)/mqi/libmqm.so $(BUILD)/mqi/libmqm_r.so
 
-GENERATED += $(MQI_HEADERS)
+GENERATED += $(MQI_HEADERS) $(BUILD)/include/qdeck-reasons.h $(BUILD)/include/mq_constants.h
+HEADERS += $(BUILD)/include/qdeck-reasons.h
 SOURCE_FLAGS += -I$(MQI_INCLUDE)
 
 $(MQI_INCLUDE)/%.h: lib/mqi/generate/%.h.in $(call table_files,c)
+	$(FILL_IN)
+
+$(BUILD)/include/%.h: lib/mqi/generate/%.h.in $(call table_files,c)
 	$(FILL_IN)
 
 $(BUILD)/mqi/%.c: lib/mqi/generate/%.c.in $(call table_files,c)

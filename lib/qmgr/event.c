@@ -15,7 +15,6 @@
 #include "qmgr/attribute.h"
 #include "qmgr/queue.h"
 
-#define COMPLETION_WARNING 1 /* MQCC_WARNING */
 #define FORMAT_EVENT "MQEVENT"
 
 /* ---- Any event ---- */
@@ -30,7 +29,7 @@ struct qd_buffer *qd_event_add_part(struct qd_event_batch *event, int reason, in
 		.command = event->command,
 		.sequence = sequence,
 		.is_last = is_last,
-		.completion = is_config ? 0 : COMPLETION_WARNING,
+		.completion = is_config ? 0 : MQCC_WARNING,
 		.reason = reason,
 	};
 	struct qd_buffer *part = &event->parts[event->count++];

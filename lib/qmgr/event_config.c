@@ -13,8 +13,9 @@
 #include "qmgr/connection.h"
 #include "qmgr/event.h"
 #include "qmgr/subscription.h"
+#include "format/constants.h"
 
-#define INTEGER_ID_MAX 2000 /* MQIA_LAST; strings are numbered above it */
+#define INTEGER_ID_MAX MQIA_LAST /* strings are numbered above it */
 #define PADDED_BYTES_MAX 264
 #define MASK "********"
 

@@ -31,8 +31,6 @@
 #define PUT_FLAGS ((unsigned)(QD_PUT_AUTOCOMMIT | QD_PUT_NEW_MSG_ID | QD_PUT_KEEP_CONTEXT))
 #define TOPIC_FLAGS ((unsigned)(QD_PUT_RETAIN | QD_PUT_SHARE_MSG_ID))
 
-#define CODE_MAX 999999999 /* MQMT_APPL_LAST and MQFB_APPL_LAST */
-
 /* Neighbours in a batch that point at one descriptor. */
 struct run {
 	size_t end; /* the index after its last message */
@@ -80,12 +78,12 @@ static int check_descriptor(const struct qd_descriptor *descriptor, struct qd_er
 	if (descriptor->persistence < 0 || descriptor->persistence > QD_PERSISTENCE_AS_QUEUE)
 		return qd_fail(error, QD_RC_PERSISTENCE_ERROR, "persistence %d is not 0, 1 or 2",
 		               descriptor->persistence);
-	if (descriptor->msg_type < 1 || descriptor->msg_type > CODE_MAX)
+	if (descriptor->msg_type < 1 || descriptor->msg_type > MQMT_APPL_LAST)
 		return qd_fail(error, QD_RC_MSG_TYPE_ERROR, "message type %d is not from 1 to %d",
-		               descriptor->msg_type, CODE_MAX);
-	if (descriptor->feedback < 0 || descriptor->feedback > CODE_MAX)
+		               descriptor->msg_type, MQMT_APPL_LAST);
+	if (descriptor->feedback < 0 || descriptor->feedback > MQFB_APPL_LAST)
 		return qd_fail(error, QD_RC_FEEDBACK_ERROR, "feedback %d is not from 0 to %d",
-		               descriptor->feedback, CODE_MAX);
+		               descriptor->feedback, MQFB_APPL_LAST);
 	if (descriptor->msg_seq_number < 1)
 		return qd_fail(error, QD_RC_MSG_SEQ_NUMBER_ERROR,
 		               "message sequence number %d is below 1", descriptor->msg_seq_number);

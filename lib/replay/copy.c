@@ -9,8 +9,6 @@
 #include "format/constants.h"
 #include "format/id.h"
 
-#define MSG_TYPE_DATAGRAM 8 /* MQMT_DATAGRAM */
-
 struct parts {
 	struct qd_descriptor descriptor;
 	char original_id[QD_ID_TEXT_BYTES];
@@ -47,7 +45,7 @@ static void clear_reply_to(struct qd_descriptor *descriptor)
 	descriptor->reply_to_qmgr[0] = '\0';
 	descriptor->report = 0;
 	if (descriptor->msg_type == QD_MSG_TYPE_REQUEST)
-		descriptor->msg_type = MSG_TYPE_DATAGRAM;
+		descriptor->msg_type = MQMT_DATAGRAM;
 }
 
 static int64_t renew_expiry(const struct qd_message *original, int64_t now_ms)

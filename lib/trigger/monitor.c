@@ -29,9 +29,6 @@
 #define SWEEP_SHARE 20 /* sweeps of many queues take no more than this part of the time */
 #define RUN_LOCK_PREFIX "trigger "
 
-#define FEEDBACK_CANNOT_BE_STARTED 265 /* MQFB_APPL_CANNOT_BE_STARTED */
-#define FEEDBACK_BAD_TRIGGER 266       /* MQFB_TM_ERROR */
-
 /* A queue that is backed off, or cannot be triggered. */
 struct trouble {
 	struct qd_trigger trigger; /* that made no progress */
@@ -162,7 +159,7 @@ static void record_stall(struct start *start, enum qd_program_end end)
 	if (trouble && end == QD_PROGRAM_NOT_STARTED && !trouble->is_dead_lettered) {
 		trouble->is_dead_lettered = true;
 		start->attempt->verdict = QD_VERDICT_REJECTED;
-		start->attempt->reason = FEEDBACK_CANNOT_BE_STARTED;
+		start->attempt->reason = MQFB_APPL_CANNOT_BE_STARTED;
 	}
 	pthread_mutex_unlock(&monitor->mutex);
 }
@@ -306,7 +303,7 @@ static int use_trigger(struct start *start, struct qd_error *error)
 static int refuse(struct qd_attempt *attempt, const struct qd_error *why)
 {
 	qd_attempt_judge(attempt, QD_VERDICT_REJECTED, "%.200s", why->text);
-	attempt->reason = FEEDBACK_BAD_TRIGGER;
+	attempt->reason = MQFB_TM_ERROR;
 	return 0;
 }
 

@@ -5,7 +5,8 @@
 #   @verbs@               the prototypes
 #   @names@               for each set, a function that names its numbers
 #   @layout@              an assertion for every offset, size and length in the table
-#   @list PREFIX@         X(NAME, value) for each of a set's numbers, as the body of a macro
+#   @list PREFIX...@      X(NAME) for each value of those sets, as the body of a macro
+#   @reasons@             X(NAME, number) for each reason, less its prefix, likewise
 
 # The characters of a constant as C spells them, each between the two texts given.
 function spell(name, before, behind,    i, count, all) {
@@ -112,25 +113,27 @@ function print_verbs(    n, name, i) {
 	}
 }
 
-# Whether a constant is a value that a field may hold, and not the bound of a range or a mask.
+# Whether a constant is a value that a field may hold, and no bound, mask, length or version.
 function is_value(name) {
-	if (kind[name] != "number" || name ~ /_MASK$/)
+	if (kind[name] != "number" || name ~ /_MASK$|_STRUC_LENGTH|_VERSION_[0-9]|_CURRENT_VERSION$/)
 		return 0
 	return name !~ /^MQ[A-Z]+_((SYSTEM|APPL|USER|IMS|IMS_NACK_1A_REASON)_)?(FIRST|LAST)$/ ||
 		name ~ /^MQ(TT|CFC)_/
 }
 
-# Of several names for one number, the first in the table is given.
-function print_names(    s, i, name, seen) {
+# Of several names for one number, the first in the table is the one that is shown.
+function is_first_name(s, name) {
+	return is_value(name) && !named[s, number_of(value[name])]++
+}
+
+function print_names(    s, i, name) {
 	for (s = 1; s <= sets; s++) {
-		if (set_title[s] ~ /^What identifies / || set_prefix[s] == "MQ")
-			continue
-		if (!has_values(s))
+		if (set_of[set_prefix[s]] != s || set_prefix[s] == "MQ" || !has_values(s))
 			continue
 		print "\nQD_MQI_NAMER char *" set_prefix[s] "_STR(MQLONG value)\n{\n\tswitch (value) {"
 		for (i = 1; i <= set_size[s]; i++) {
 			name = set_member[s, i]
-			if (is_value(name) && !seen[s, number_of(value[name])]++)
+			if (is_first_name(s, name))
 				print "\tcase " value[name] ": return QD_MQI_NAME(\"" name "\");"
 		}
 		print "\tdefault: return QD_MQI_NAME(\"\");\n\t}\n}"
@@ -155,17 +158,24 @@ function print_layout(    n, name, i) {
 	}
 }
 
-function print_list(prefix,    s, i, name) {
-	for (s = 1; s <= sets; s++)
-		for (i = 1; set_prefix[s] == prefix && i <= set_size[s]; i++) {
-			name = set_member[s, i]
-			if (is_value(name))
-				print "\tX(" substr(name, length(prefix) + 2) ", " value[name] ") \\"
-		}
+function print_list(prefix,    s, i) {
+	s = set_of[prefix]
+	for (i = 1; i <= set_size[s]; i++)
+		if (is_value(set_member[s, i]))
+			print "\tX(" set_member[s, i] ") \\"
 }
 
-function fill_in(marker,    word) {
-	split(marker, word, " ")
+function print_reasons(    s, i, name) {
+	s = set_of["MQRC"]
+	for (i = 1; i <= set_size[s]; i++) {
+		name = set_member[s, i]
+		if (is_first_name(s, name) && name != "MQRC_NONE")
+			print "\tX(" substr(name, length("MQRC_") + 1) ", " value[name] ") \\"
+	}
+}
+
+function fill_in(marker,    word, words, i) {
+	words = split(marker, word, " ")
 	if (word[1] == "constants")
 		print_constants(word[2])
 	else if (word[1] == "structures")
@@ -177,7 +187,10 @@ function fill_in(marker,    word) {
 	else if (word[1] == "layout")
 		print_layout()
 	else if (word[1] == "list")
-		print_list(word[2])
+		for (i = 2; i <= words; i++)
+			print_list(word[i])
+	else if (word[1] == "reasons")
+		print_reasons()
 	else
 		fail(template " has the unknown marker " marker)
 }

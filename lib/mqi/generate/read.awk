@@ -3,7 +3,8 @@
 # It is POSIX awk, so that building needs nothing more.  ../table/README.md gives the syntax.
 # A writer runs in END, and finds these; lists count from 1, in the table's order.
 #
-#   sets           set_prefix[s], set_title[s], set_header[s], set_size[s], set_member[s, i]
+#   sets           set_prefix[s], set_title[s], set_header[s], set_size[s], set_member[s, i];
+#                  set_of[prefix] is the s of a set that the table spells out
 #   by constant    kind[name] (number, character, byte, string, zeros), value[name]
 #   structures     structure[n]; by name: size, title, header_of, copybook, cobol_name, fields,
 #                  length_at[name, version], last_version, variant, variant_default[name, field]
@@ -145,7 +146,7 @@ function add_parameters(text,    i, count, list, word) {
 /^[ \t]*(#|$)/ { next }
 
 /^header / { header = $2; next }
-/^set / { block = $1; start_set($2, after(2)); next }
+/^set / { block = $1; start_set($2, after(2)); set_of[$2] = sets; next }
 
 /^structure / {
 	block = $1
