@@ -6,13 +6,13 @@
  */
 #include "format/descriptor.h"
 
-#include "format/escape.h"
 #include "format/constants.h"
+#include "format/escape.h"
 
 #include <float.h>
 #include <math.h>
 
-#define KEY_SIZED 1u        /* in a key: a length and bytes follow, not a number */
+#define KEY_SIZED 1u /* in a key: a length and bytes follow, not a number */
 #define PROPERTY_MIN_BYTES 5
 
 static const struct qd_descriptor defaults = {

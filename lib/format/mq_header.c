@@ -8,8 +8,8 @@
 
 #include "base/os.h"
 #include "format/ccsid.h"
-#include "format/timestamp.h"
 #include "format/constants.h"
+#include "format/timestamp.h"
 
 #include <stdio.h>
 

@@ -7,13 +7,13 @@
 #include "qmgr/catalog_private.h"
 
 #include "base/os.h"
+#include "format/constants.h"
 #include "format/number.h"
 #include "format/pcf.h"
 #include "format/pcf_names.h"
 #include "qmgr/connection.h"
 #include "qmgr/event.h"
 #include "qmgr/subscription.h"
-#include "format/constants.h"
 
 #define INTEGER_ID_MAX MQIA_LAST /* strings are numbered above it */
 #define PADDED_BYTES_MAX 264
