@@ -39,7 +39,7 @@ SONAME = libqdeck.so.$(firstword $(subst ., ,$(VERSION)))
 # first recipe that needs the answer, because `make deps` may have yet to install it.
 PACKAGES = zlib json-c sqlite3
 PACKAGE_FLAGS = $(eval PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell \
-	$(PKG_CONFIG) --cflags $(PACKAGES))))$(PACKAGE_FLAGS) $(OPTIONAL_FLAGS)
+	$(PKG_CONFIG) --cflags $(PACKAGES))))$(PACKAGE_FLAGS)
 
 # All but one feature builds without each of these.  WITHOUT='libcurl libnats' leaves some out.
 FIND_OPTIONAL = CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' WITHOUT='$(WITHOUT)' lib/find-optional
@@ -48,7 +48,7 @@ OPTIONAL_FLAGS = $(eval OPTIONAL_FLAGS := $(shell $(FIND_OPTIONAL) flags))$(OPTI
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wstrict-prototypes -Wmissing-prototypes -Wundef -Wvla $(if $(WERROR),-Werror)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -I$(BUILD)/include \
-	$(PACKAGE_FLAGS) $(CPPFLAGS)
+	$(PACKAGE_FLAGS) $(OPTIONAL_FLAGS) $(CPPFLAGS)
 
 # A section for each function lets a tool leave out all that it does not call, and start sooner.
 CODE_FLAGS = -pthread -fPIC -fvisibility=hidden -fno-semantic-interposition \
