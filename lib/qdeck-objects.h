@@ -79,6 +79,8 @@ enum qd_attribute_trait {
 	QD_TRAIT_NO_EFFECT = 1 << 2, /* kept and shown, but nothing acts on it */
 	QD_TRAIT_UNLISTED = 1 << 3,  /* a keyword that only QD_CLASS_ANY_KEYWORD lets in */
 	QD_TRAIT_EXACT = 1 << 4,     /* blanks at its end count, unless there is nothing else */
+	QD_TRAIT_SERVERS = 1 << 5,   /* addresses of servers, which may hold no password */
+	QD_TRAIT_PATH = 1 << 6,      /* a file's full path, or empty */
 };
 
 /* One row of the table of attributes. */

@@ -43,6 +43,14 @@ install_packages() {
 	assert_output $'zlib1g-dev\nzlib1g-dev bats\nzlib1g-dev bats clang-tidy'
 }
 
+@test "deps keeps the service of nats-server from starting, now and at the next boot" {
+	mock systemctl "echo \"systemctl \$*\" >>'$PWD/calls'"
+	missing nats-server
+	install_packages test
+	run grep -oE '(un)?mask|disable|install' calls
+	assert_output $'mask\ninstall\nunmask\ndisable'
+}
+
 @test "deps uses sudo only when it is not root" {
 	missing gcc
 	install_packages

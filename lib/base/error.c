@@ -90,5 +90,5 @@ bool qd_reason_is_refusal(int reason)
 	return reason != QD_RC_STORAGE_NOT_AVAILABLE && reason != QD_RC_STORAGE_MEDIUM_FULL &&
 	       reason != QD_RC_RESOURCE_PROBLEM && reason != QD_RC_Q_MGR_NOT_AVAILABLE &&
 	       reason != QD_RC_CONNECTION_BROKEN && reason != QD_RC_INTERRUPTED &&
-	       reason != QD_RC_Q_MGR_QUIESCING;
+	       reason != QD_RC_Q_MGR_QUIESCING && reason != QD_RC_HOST_NOT_AVAILABLE;
 }

@@ -2,6 +2,7 @@
 #include "mqsc/call.h"
 
 #include "format/escape.h"
+#include "nats/servers.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -103,6 +104,7 @@ static void reject(struct qd_mqsc_session *session, size_t line, struct qd_error
 static void echo(struct qd_mqsc_session *session, struct qd_bytes source, bool numbered)
 {
 	struct qd_scanner rest = qd_scanner_of(source.data, source.length);
+	size_t start = session->out.length;
 
 	while (session->echo && !session->json && rest.left > 0) {
 		const uint8_t *end = memchr(rest.at, '\n', rest.left);
@@ -114,6 +116,8 @@ static void echo(struct qd_mqsc_session *session, struct qd_bytes source, bool n
 		qd_escape_lines(&session->out, qd_scan_bytes(&rest, (size_t)(end - rest.at) + 1));
 		numbered = false;
 	}
+	if (session->out.length > start)
+		qd_nats_hide_secrets(session->out.data + start, session->out.length - start);
 }
 
 static bool is_end(const struct qd_mqsc_command *command)

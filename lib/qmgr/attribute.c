@@ -6,6 +6,7 @@
 #include "base/name.h"
 #include "base/spelling.h"
 #include "format/duration.h"
+#include "nats/servers.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -294,11 +295,32 @@ static int fail_bad_value(const struct qd_attribute *attribute, const char *text
 	return QD_RC_BAD_DATA;
 }
 
+/* A script for MQ may have any CONNAME, so only a channel that starts is held to the form. */
+static int check_place(const struct qd_attribute *attribute, const char *text,
+                       struct qd_error *error)
+{
+	struct qd_nats_servers servers;
+	int rc = 0;
+
+	if (strcmp(attribute->keyword, "NATSURL") == 0)
+		rc = qd_nats_servers_parse(text, &servers, error);
+	else if (attribute->traits & QD_TRAIT_SERVERS)
+		rc = qd_nats_refuse_secret(text, error);
+	else if (text[strspn(text, " ")] != '\0' && text[0] != '/')
+		rc = qd_fail(error, QD_RC_BAD_DATA, "give a file's full path, from /, in quotes");
+	if (rc != 0)
+		qd_error_prefix(error, "%s: ", attribute->keyword);
+	return rc;
+}
+
 int qd_attribute_parse(const struct qd_attribute *attribute, const char *text,
                        char value[QD_VALUE_MAX + 1], struct qd_error *error)
 {
 	size_t length = strlen(text);
 
+	if ((attribute->traits & (QD_TRAIT_SERVERS | QD_TRAIT_PATH)) &&
+	    check_place(attribute, text, error) != 0)
+		return QD_RC_BAD_DATA;
 	while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\n'))
 		length--;
 	if (length > 0 && (attribute->traits & QD_TRAIT_EXACT))

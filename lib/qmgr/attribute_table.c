@@ -42,6 +42,8 @@
 #define NAME(traits) QD_KIND_NAME, traits, 0, QD_NAME_MAX, ""
 #define NAMES(traits) QD_KIND_NAMES, traits, 0, QD_VALUE_MAX, ""
 #define STRING(traits) TEXT((traits) | QD_TRAIT_EXACT, QD_TOPIC_MAX)
+#define SERVERS(traits, bytes) TEXT((traits) | QD_TRAIT_SERVERS, bytes)
+#define PATH(traits) TEXT((traits) | QD_TRAIT_PATH, 1024)
 #define LIST(traits, bytes) QD_KIND_LIST, traits, 0, bytes, ""
 
 /* The types that have a row of a shared table; a row that names none is for all. */
@@ -201,6 +203,12 @@ static const struct qd_attribute qmgr_rows[] = {
 	{ "MONACLS", WORD(KEPT, "QMGR " LEVELS), "QMGR" },
 	{ "MONCHL", WORD(KEPT, "NONE " LEVELS), "OFF" },
 	{ "MONQ", WORD(KEPT, "NONE " LEVELS), "OFF" },
+	{ "NATSCA", PATH(ACTS), "" },
+	{ "NATSCERT", PATH(ACTS), "" },
+	{ "NATSCRED", PATH(ACTS), "" },
+	{ "NATSKEY", PATH(ACTS), "" },
+	{ "NATSREPL", NUMBER_OR(ACTS, 1, 5, "AUTO"), "AUTO" },
+	{ "NATSURL", SERVERS(ACTS, 1024), "" },
 	{ "OTELPCTL", WORD(KEPT, "MANUAL AUTO"), "MANUAL" },
 	{ "OTELTRAC", WORD(KEPT, "ON OFF NONE"), "OFF" },
 	{ "PARENT", NAME(KEPT), "" },
@@ -284,7 +292,7 @@ static const struct qd_attribute channel_rows[] = {
 	{ "CMDSCOPE", TEXT(KEPT, QD_NAME_MAX), "" },
 	{ "COMPHDR", WORDS(KEPT, "NONE SYSTEM"), "NONE" },
 	{ "COMPMSG", WORDS(KEPT, "NONE RLE ZLIBFAST ZLIBHIGH LZ4FAST LZ4HIGH ANY"), "NONE" },
-	{ "CONNAME", TEXT(KEPT | CALLING, 264), "" },
+	{ "CONNAME", SERVERS(KEPT | CALLING, 264), "" },
 	{ "CONVERT", WORD(KEPT | SENDING, YES_NO), "NO" },
 	{ "DEFCDISP", WORD(KEPT, "PRIVATE SHARED FIXSHARED"), "PRIVATE" },
 	{ "DESCR", TEXT(ACTS, 64), "" },
