@@ -215,3 +215,13 @@ void qd_checkpoint_if_due(struct qd_store *store)
 	(void)qd_checkpoint_locked(store, &ignored);
 	qd_mutex_unlock(&store->state->checkpoint);
 }
+
+bool qd_checkpoint_may_heal(struct qd_store *store, int reason, bool *has_redone)
+{
+	struct qd_error ignored;
+
+	if (reason != QD_RC_OBJECT_DAMAGED || *has_redone)
+		return false;
+	*has_redone = true;
+	return qd_store_checkpoint(store, &ignored) == 0;
+}

@@ -17,4 +17,10 @@ int qd_checkpoint_recovered(struct qd_store *store, struct qd_journal_point end,
 /* Sorts a list of struct qd_journal_entry, and makes each durable in its log. */
 int qd_checkpoint_redo(struct qd_store *store, struct qd_buffer *list, struct qd_error *error);
 
+/*
+ * The journal may still have what a failed write-back took from a log.  If reason is damage, this
+ * checkpoints, only once for each *has_redone, and says whether to try again.
+ */
+bool qd_checkpoint_may_heal(struct qd_store *store, int reason, bool *has_redone);
+
 #endif

@@ -225,9 +225,8 @@ static int write_record(struct qd_unit *unit, struct qd_error *error)
 	return reason != 0 ? reason : qd_append_write(unit->store, !unit->has_messages, error);
 }
 
-static int commit_locked(struct qd_unit *unit, uint64_t *position, struct qd_error *error)
+static int catch_up_parts(struct qd_unit *unit, struct qd_error *error)
 {
-	struct qd_store *store = unit->store;
 	int reason = 0;
 
 	for (struct qd_part *part = unit->parts; reason == 0 && part; part = part->next) {
@@ -235,8 +234,15 @@ static int commit_locked(struct qd_unit *unit, uint64_t *position, struct qd_err
 		if (reason == 0 && !qd_spills_are_settled(part))
 			reason = QD_STALE;
 	}
-	if (reason == 0 && unit->expects_generation &&
-	    unit->generation != qd_store_generation(store))
+	return reason;
+}
+
+static int commit_locked(struct qd_unit *unit, uint64_t *position, struct qd_error *error)
+{
+	struct qd_store *store = unit->store;
+	int reason = 0;
+
+	if (unit->expects_generation && unit->generation != qd_store_generation(store))
 		reason = qd_fail(error, QD_RC_CONFLICT, "the definitions have changed");
 	if (reason == 0 && unit->listing)
 		unit->prepared_id = qd_totals_of(&unit->listing->queue->index)->next_seq;
@@ -275,9 +281,12 @@ static int refresh_parts(struct qd_unit *unit, struct qd_error *error)
 
 static int append(struct qd_unit *unit, uint64_t *position, struct qd_error *error)
 {
+	bool has_redone = false;
 	int reason = QD_STALE;
 
 	while (reason == QD_STALE || reason == QD_JOURNAL_FULL) {
+		bool has_caught_up;
+
 		reason = reason == QD_JOURNAL_FULL ? qd_store_checkpoint(unit->store, error) : 0;
 		if (reason == 0)
 			reason = refresh_parts(unit, error);
@@ -285,8 +294,13 @@ static int append(struct qd_unit *unit, uint64_t *position, struct qd_error *err
 			reason = qd_commit_lock(unit->store, error);
 		if (reason != 0)
 			return reason;
-		reason = commit_locked(unit, position, error);
+		reason = catch_up_parts(unit, error);
+		has_caught_up = reason == 0;
+		if (has_caught_up)
+			reason = commit_locked(unit, position, error);
 		qd_commit_unlock(unit->store);
+		if (!has_caught_up && qd_checkpoint_may_heal(unit->store, reason, &has_redone))
+			reason = QD_STALE;
 	}
 	return reason;
 }

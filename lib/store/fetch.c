@@ -6,6 +6,7 @@
  * E3  With a filter or a key, messages are claimed only after they have been found to match.
  */
 #include "store/fetch.h"
+#include "store/checkpoint.h"
 
 #include "store/runs.h"
 #include "store/sync.h"
@@ -316,14 +317,13 @@ int qd_store_fetch(struct qd_store_queue *queue, struct qd_unit *unit,
                    struct qd_error *error)
 {
 	struct qd_store *store = queue->store;
-	struct qd_error ignored;
+	bool has_redone = false;
 	int reason;
 
 	if (selection->max_count == 0 || (unit && selection->scope == QD_FETCH_ALL))
 		return qd_fail(error, QD_RC_USAGE, "such a selection cannot be fetched");
 	reason = fetch_once(queue, unit, selection, batch, error);
-	/* The journal may still have what the log has lost. */
-	if (reason == QD_RC_OBJECT_DAMAGED && qd_store_checkpoint(store, &ignored) == 0)
+	if (qd_checkpoint_may_heal(store, reason, &has_redone))
 		reason = fetch_once(queue, unit, selection, batch, error);
 	/* That a message is gone may be the work of a commit that is not yet durable. */
 	if (reason == 0 && selection->scope == QD_FETCH_ALL && count_of(batch) == 0)

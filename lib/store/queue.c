@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "store/append.h"
 #include "store/apply.h"
+#include "store/checkpoint.h"
 #include "store/checksum.h"
 #include "store/lock.h"
 #include "store/owners.h"
@@ -124,6 +125,8 @@ int qd_queue_catch_up(struct qd_store_queue *queue, struct qd_error *error)
 
 int qd_queue_enter(struct qd_store_queue *queue, struct qd_error *error)
 {
+	bool has_redone = false;
+
 	for (;;) {
 		int reason = qd_commit_lock(queue->store, error);
 
@@ -137,6 +140,8 @@ int qd_queue_enter(struct qd_store_queue *queue, struct qd_error *error)
 			reason = qd_index_is(&queue->index, QD_INDEX_READY)
 			                 ? 0
 			                 : qd_queue_load(queue, false, error);
+		else if (qd_checkpoint_may_heal(queue->store, reason, &has_redone))
+			reason = 0;
 		if (reason != 0)
 			return reason;
 	}
