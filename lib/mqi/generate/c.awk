@@ -60,7 +60,7 @@ function array_initialiser(text, count,    i, given, word, all) {
 function initialiser(type, count, text) {
 	if (type in size)
 		return "{ " type "_DEFAULT }"
-	if (type == "MQPTR" || type ~ /^PMQ/)
+	if (is_pointer(type))
 		return "NULL"
 	if (is_text(text))
 		return "{ " text "_ARRAY }"
@@ -102,14 +102,18 @@ function print_structures(wanted,    n) {
 			print_structure(structure[n])
 }
 
+function declared_type(type) {
+	return type in size ? "PMQVOID" : type in c_type ? c_type[type] : type
+}
+
 # The names are in comments, so that no macro of a program's can upset a prototype.
 function print_verbs(    n, name, i) {
 	for (n = 1; n <= verbs; n++) {
 		name = verb[n]
 		print "\n/* " title[name] " */\nvoid MQENTRY " name "("
 		for (i = 1; i <= parameters[name]; i++)
-			printf "\t%s /* %s */%s\n", parameter_type[name, i], parameter_name[name, i],
-				i < parameters[name] ? "," : ");"
+			printf "\t%s /* %s */%s\n", declared_type(parameter_type[name, i]),
+				parameter_name[name, i], i < parameters[name] ? "," : ");"
 	}
 }
 

@@ -40,6 +40,22 @@ function number_of(text,    i, number) {
 	return number
 }
 
+function is_pointer(type) {
+	return type == "MQPTR" || type ~ /^PMQ/
+}
+
+function is_integer(type) {
+	return type ~ /^MQ(LONG|HCONN|HOBJ|INT64|HMSG)$/
+}
+
+function width_of(type) {
+	if (type in size)
+		return size[type]
+	if (is_pointer(type) || is_integer(type))
+		return type ~ /^MQ(LONG|HCONN|HOBJ)$/ ? 4 : 8
+	return match(type, /[0-9]+$/) ? substr(type, RSTART) + 0 : 1
+}
+
 function start_set(prefix, heading) {
 	set_prefix[++sets] = prefix
 	set_title[sets] = heading
@@ -140,6 +156,12 @@ function add_parameters(text,    i, count, list, word) {
 		parameter_type[current, ++parameters[current]] = word[1]
 		parameter_name[current, parameters[current]] = word[2]
 	}
+}
+
+# The types of parameter that COBOL's entry points must know more of than C does.
+BEGIN {
+	c_type["selectors"] = c_type["integers"] = "PMQLONG"
+	c_type["property"] = "PMQVOID"
 }
 
 { sub(/[ \t\r]+$/, "") }

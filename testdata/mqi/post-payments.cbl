@@ -1,0 +1,126 @@
+      * post-payments - a triggered program.  It turns each payment
+      * into a line of text on the queue that its USERDATA names.  It
+      * backs out a bad one, until the queue's BOTHRESH says to move it
+      * to the queue's BOQNAME.
+       IDENTIFICATION DIVISION.
+       PROGRAM-ID. POSTPAY.
+
+       DATA DIVISION.
+       WORKING-STORAGE SECTION.
+       01  MQ-CONSTANTS.
+           COPY CMQV.
+       01  TRIGGER-ARGUMENT.
+           COPY CMQTMC2V.
+       01  OBJECT-DESCRIPTOR.
+           COPY CMQODV.
+       01  MESSAGE-DESCRIPTOR.
+           COPY CMQMDV.
+       01  PUT-OPTIONS.
+           COPY CMQPMOV.
+       01  GET-OPTIONS.
+           COPY CMQGMOV.
+       01  HCONN                       PIC S9(9) BINARY.
+       01  HOBJ                        PIC S9(9) BINARY.
+       01  OPEN-OPTIONS                PIC S9(9) BINARY.
+       01  BUFFER-LENGTH               PIC S9(9) BINARY.
+       01  DATA-LENGTH                 PIC S9(9) BINARY.
+       01  COMPCODE                    PIC S9(9) BINARY.
+       01  REASON                      PIC S9(9) BINARY.
+       01  SHOWN-NUMBER                PIC 9(4).
+       01  SELECTOR-COUNT              PIC S9(9) BINARY VALUE 2.
+       01  SELECTORS.
+           05 SELECTOR                 PIC S9(9) BINARY OCCURS 2.
+       01  INTEGER-COUNT               PIC S9(9) BINARY VALUE 1.
+       01  INTEGERS.
+           05 BACKOUT-THRESHOLD        PIC S9(9) BINARY.
+       01  BACKOUT-QUEUE               PIC X(48).
+       01  BUFFER                      PIC X(65536).
+       01  PAYMENT REDEFINES BUFFER.
+           COPY PAYMENT.
+       01  POSTING.
+           05 POSTING-ACCOUNT          PIC X(10).
+           05 POSTING-AMOUNT           PIC -(9)9.99.
+
+       PROCEDURE DIVISION.
+       MAIN-LINE.
+           ACCEPT MQTMC2 FROM ARGUMENT-VALUE
+           CALL 'MQCONN' USING MQTMC2-QMGRNAME HCONN COMPCODE REASON
+           PERFORM CHECK-CALL
+           PERFORM OPEN-QUEUE
+           PERFORM GET-MESSAGE
+           PERFORM UNTIL REASON = MQRC-NO-MSG-AVAILABLE
+               PERFORM CHECK-CALL
+               PERFORM HANDLE-MESSAGE
+               PERFORM GET-MESSAGE
+           END-PERFORM
+           CALL 'MQCLOSE' USING HCONN HOBJ MQCO-NONE COMPCODE REASON
+           CALL 'MQDISC' USING HCONN COMPCODE REASON
+           STOP RUN.
+
+       OPEN-QUEUE.
+           MOVE MQTMC2-QNAME TO MQOD-OBJECTNAME
+           COMPUTE OPEN-OPTIONS = MQOO-INPUT-SHARED + MQOO-INQUIRE
+               + MQOO-SAVE-ALL-CONTEXT + MQOO-FAIL-IF-QUIESCING
+           CALL 'MQOPEN' USING HCONN MQOD OPEN-OPTIONS HOBJ
+               COMPCODE REASON
+           PERFORM CHECK-CALL
+           MOVE MQIA-BACKOUT-THRESHOLD TO SELECTOR (1)
+           MOVE MQCA-BACKOUT-REQ-Q-NAME TO SELECTOR (2)
+           CALL 'MQINQ' USING HCONN HOBJ SELECTOR-COUNT SELECTORS
+               INTEGER-COUNT INTEGERS MQ-Q-NAME-LENGTH BACKOUT-QUEUE
+               COMPCODE REASON
+           PERFORM CHECK-CALL.
+
+       GET-MESSAGE.
+           MOVE MQMI-NONE TO MQMD-MSGID
+           MOVE MQCI-NONE TO MQMD-CORRELID
+           COMPUTE MQGMO-OPTIONS = MQGMO-SYNCPOINT + MQGMO-NO-WAIT
+               + MQGMO-FAIL-IF-QUIESCING
+           MOVE LENGTH OF BUFFER TO BUFFER-LENGTH
+           CALL 'MQGET' USING HCONN HOBJ MQMD MQGMO BUFFER-LENGTH
+               BUFFER DATA-LENGTH COMPCODE REASON.
+
+       HANDLE-MESSAGE.
+           EVALUATE TRUE
+           WHEN DATA-LENGTH = LENGTH OF PAYMENT
+                   AND PAYMENT-AMOUNT IS NUMERIC
+               PERFORM POST-PAYMENT
+           WHEN MQMD-BACKOUTCOUNT >= BACKOUT-THRESHOLD
+               PERFORM SET-ASIDE
+           WHEN OTHER
+               CALL 'MQBACK' USING HCONN COMPCODE REASON
+           END-EVALUATE
+           PERFORM CHECK-CALL.
+
+       POST-PAYMENT.
+           MOVE PAYMENT-ACCOUNT TO POSTING-ACCOUNT
+           MOVE PAYMENT-AMOUNT TO POSTING-AMOUNT
+           MOVE POSTING TO BUFFER
+           MOVE LENGTH OF POSTING TO DATA-LENGTH
+           MOVE MQFMT-STRING TO MQMD-FORMAT
+           MOVE MQTMC2-USERDATA TO MQOD-OBJECTNAME
+           PERFORM PUT-AND-COMMIT.
+
+       SET-ASIDE.
+           MOVE MQMD-BACKOUTCOUNT TO SHOWN-NUMBER
+           DISPLAY 'set aside after ' SHOWN-NUMBER ' backouts'
+           MOVE BACKOUT-QUEUE TO MQOD-OBJECTNAME
+           PERFORM PUT-AND-COMMIT.
+
+       PUT-AND-COMMIT.
+           COMPUTE MQPMO-OPTIONS = MQPMO-SYNCPOINT
+               + MQPMO-PASS-ALL-CONTEXT
+           MOVE HOBJ TO MQPMO-CONTEXT
+           CALL 'MQPUT1' USING HCONN MQOD MQMD MQPMO DATA-LENGTH BUFFER
+               COMPCODE REASON
+           PERFORM CHECK-CALL
+           CALL 'MQCMIT' USING HCONN COMPCODE REASON.
+
+      * Ending without MQDISC backs out whatever is uncommitted.
+       CHECK-CALL.
+           IF COMPCODE NOT = MQCC-OK
+               MOVE REASON TO SHOWN-NUMBER
+               DISPLAY 'MQ reason ' SHOWN-NUMBER UPON SYSERR
+               MOVE 8 TO RETURN-CODE
+               STOP RUN
+           END-IF.

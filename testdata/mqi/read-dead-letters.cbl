@@ -1,0 +1,92 @@
+      * read-dead-letters - browse the dead-letter queue, and print for
+      * each message its reason, its destination and its text.
+       IDENTIFICATION DIVISION.
+       PROGRAM-ID. READDLQ.
+
+       DATA DIVISION.
+       WORKING-STORAGE SECTION.
+       01  MQ-CONSTANTS.
+           COPY CMQV.
+       01  OBJECT-DESCRIPTOR.
+           COPY CMQODV.
+       01  MESSAGE-DESCRIPTOR.
+           COPY CMQMDV.
+       01  GET-OPTIONS.
+           COPY CMQGMOV.
+       01  QMGR-NAME                   PIC X(48) VALUE SPACES.
+       01  HCONN                       PIC S9(9) BINARY.
+       01  HOBJ                        PIC S9(9) BINARY.
+       01  BUFFER-LENGTH               PIC S9(9) BINARY.
+       01  DATA-LENGTH                 PIC S9(9) BINARY.
+       01  COMPCODE                    PIC S9(9) BINARY.
+       01  REASON                      PIC S9(9) BINARY.
+       01  SHOWN-REASON                PIC 9(4).
+       01  ONE-SELECTOR                PIC S9(9) BINARY VALUE 1.
+       01  NO-INTEGERS                 PIC S9(9) BINARY VALUE 0.
+       01  DEAD-LETTER-QUEUE           PIC X(48).
+       01  BUFFER                      PIC X(232).
+
+       LINKAGE SECTION.
+       01  DEAD-LETTER.
+           COPY CMQDLHL.
+           10 DEAD-TEXT                PIC X(60).
+
+       PROCEDURE DIVISION.
+       MAIN-LINE.
+           CALL 'MQCONN' USING QMGR-NAME HCONN COMPCODE REASON
+           PERFORM CHECK-CALL
+           PERFORM FIND-QUEUE
+           MOVE MQOT-Q TO MQOD-OBJECTTYPE
+           MOVE DEAD-LETTER-QUEUE TO MQOD-OBJECTNAME
+           CALL 'MQOPEN' USING HCONN MQOD MQOO-BROWSE HOBJ
+               COMPCODE REASON
+           PERFORM CHECK-CALL
+
+           SET ADDRESS OF DEAD-LETTER TO ADDRESS OF BUFFER
+           PERFORM BROWSE-NEXT
+           PERFORM UNTIL REASON = MQRC-NO-MSG-AVAILABLE
+               PERFORM CHECK-CALL
+               PERFORM SHOW-LETTER
+               PERFORM BROWSE-NEXT
+           END-PERFORM
+           CALL 'MQCLOSE' USING HCONN HOBJ MQCO-NONE COMPCODE REASON
+           CALL 'MQDISC' USING HCONN COMPCODE REASON
+           STOP RUN.
+
+       FIND-QUEUE.
+           MOVE MQOT-Q-MGR TO MQOD-OBJECTTYPE
+           CALL 'MQOPEN' USING HCONN MQOD MQOO-INQUIRE HOBJ
+               COMPCODE REASON
+           PERFORM CHECK-CALL
+           CALL 'MQINQ' USING HCONN HOBJ
+               ONE-SELECTOR MQCA-DEAD-LETTER-Q-NAME NO-INTEGERS OMITTED
+               MQ-Q-NAME-LENGTH DEAD-LETTER-QUEUE COMPCODE REASON
+           PERFORM CHECK-CALL
+           CALL 'MQCLOSE' USING HCONN HOBJ MQCO-NONE COMPCODE REASON.
+
+       BROWSE-NEXT.
+           MOVE MQMI-NONE TO MQMD-MSGID
+           MOVE MQCI-NONE TO MQMD-CORRELID
+           COMPUTE MQGMO-OPTIONS = MQGMO-BROWSE-NEXT
+               + MQGMO-ACCEPT-TRUNCATED-MSG + MQGMO-NO-PROPERTIES
+           MOVE SPACES TO BUFFER
+           MOVE LENGTH OF BUFFER TO BUFFER-LENGTH
+           CALL 'MQGET' USING HCONN HOBJ MQMD MQGMO BUFFER-LENGTH
+               BUFFER DATA-LENGTH COMPCODE REASON.
+
+       SHOW-LETTER.
+           IF MQMD-FORMAT = MQFMT-DEAD-LETTER-HEADER
+               MOVE MQDLH-REASON TO SHOWN-REASON
+               DISPLAY SHOWN-REASON ' ' FUNCTION TRIM(MQDLH-DESTQNAME)
+                   ' ' FUNCTION TRIM(DEAD-TEXT TRAILING)
+           ELSE
+               DISPLAY 'no header: ' FUNCTION TRIM(BUFFER TRAILING)
+           END-IF.
+
+       CHECK-CALL.
+           IF COMPCODE = MQCC-FAILED
+               MOVE REASON TO SHOWN-REASON
+               DISPLAY 'MQ reason ' SHOWN-REASON UPON SYSERR
+               MOVE 8 TO RETURN-CODE
+               STOP RUN
+           END-IF.
