@@ -11,9 +11,9 @@ structures() {
 	awk '$1 == "structure" { name = $2 } $1 == "copybook" { print name, $2 }' "$TABLE"/*.txt
 }
 
-# fill_in TEMPLATE TABLE_FILE...
+# fill_in FILE TABLE_FILE... - make a file here from its template.
 fill_in() {
-	awk -f "$GENERATE/read.awk" -f "$GENERATE/c.awk" -v template="$GENERATE/$1.in" "${@:2}"
+	awk -f "$GENERATE/read.awk" -f "$GENERATE/c.awk" -v template="$GENERATE/$1.in" "${@:2}" >"$1"
 }
 
 # run_c - compile and run the standard input as the body of main.
@@ -68,12 +68,12 @@ run_cobol() {
 }
 
 @test "a wrong offset, or a field of the wrong width, stops the build" {
-	fill_in layout.c "$TABLE"/*.txt >layout.c
+	fill_in layout.c "$TABLE"/*.txt
 	cc -fsyntax-only -I"$BUILD/include/mqi" layout.c
 	for mistake in 's/^\t72\(\tCorrelId\)/\t76\1/' 's/\(\tMsgId\t*\)MQBYTE24/\1MQBYTE32/'; do
 		sed "$mistake" "$TABLE"/*.txt >table
-		fill_in cmqc.h table >cmqc.h
-		fill_in layout.c table >layout.c
+		fill_in cmqc.h table
+		fill_in layout.c table
 		run ! cc -fsyntax-only -I. -I"$BUILD/include/mqi" layout.c
 		assert_output --partial 'the offset of MQMD.CorrelId'
 	done

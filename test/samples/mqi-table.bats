@@ -15,7 +15,7 @@ run_checks() {
 		echo '#define SAME(a, b) (sizeof(a) == sizeof(b) && memcmp(a, b, sizeof(a)) == 0)'
 		echo 'int main(void) { int count = 0;'
 		cat
-		echo 'printf("%d\n", count); }'
+		echo 'printf("%d", count); }'
 	} >checks.c
 	cc -w -I"$BUILD/include/mqi" -o checks checks.c
 	run -0 ./checks
