@@ -47,8 +47,8 @@ install_packages() {
 	mock systemctl "echo \"systemctl \$*\" >>'$PWD/calls'"
 	missing nats-server
 	install_packages test
-	run grep -oE '(un)?mask|disable|install' calls
-	assert_output $'mask\ninstall\nunmask\ndisable'
+	run grep -oE '(un)?mask|disable|install --yes' calls
+	assert_output $'mask\ninstall --yes\nunmask\ndisable'
 }
 
 @test "deps uses sudo only when it is not root" {
