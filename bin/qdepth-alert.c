@@ -162,9 +162,9 @@ static void refuse_mistakes(const struct qd_alert_options *options)
 {
 	for (size_t i = 0; i < options->operand_count; i++) {
 		const char *operand = options->operands[i];
+		bool is_loose = qd_name_is_pattern(operand) || qd_alert_channel_of(operand);
 
-		if (!qd_name_is_valid(operand) &&
-		    (!qd_name_is_pattern(operand) || strlen(operand) > QD_NAME_MAX))
+		if (!qd_name_is_valid(operand) && (!is_loose || strlen(operand) > QD_NAME_MAX))
 			qd_cli_usage("'%s' is not a queue's name; %s", operand, QD_NAME_RULE);
 	}
 	if (is_above(options->warning, options->critical))
@@ -229,8 +229,9 @@ int main(int argc, char *argv[])
 	};
 	const struct qd_tool tool = {
 		.name = "qdepth-alert",
-		.synopsis = "[QUEUE|PATTERN...]",
-		.summary = "Check queues; exit 0 (OK), 1 (WARNING), 2 (CRITICAL) or 3 (UNKNOWN).",
+		.synopsis = "[QUEUE|PATTERN...] [channel:NAME|channel:PATTERN...]",
+		.summary =
+			"Check queues and channels; exit 0 (OK), 1 (WARNING), 2 (CRITICAL) or 3 (UNKNOWN).",
 		.groups = groups,
 		.failure_status = qd_alert_exit_status(QD_ALERT_UNKNOWN),
 	};

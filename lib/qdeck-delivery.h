@@ -11,6 +11,9 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
+struct qd_connection;
+struct qd_error;
+struct qd_message;
 struct qd_queue;
 
 /* ---- Groups ---- */
@@ -53,6 +56,13 @@ enum qd_feedback {
 	QD_FEEDBACK_COA = 259,
 	QD_FEEDBACK_COD = 260,
 };
+
+/*
+ * For whoever carries a message and cannot deliver it: adds an exception report to the unit of
+ * work, if the message asks for one.  The caller must be allowed to put to its reply-to queue.
+ */
+int qd_report_failure(struct qd_connection *connection, const struct qd_message *message,
+                      int reason, struct qd_error *error);
 
 #pragma GCC visibility pop
 

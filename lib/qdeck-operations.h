@@ -60,6 +60,10 @@ int qd_check_running(struct qd_connection *connection, struct qd_error *error);
 int qd_check_user_may_put(struct qd_connection *connection, const char *user, const char *queue,
                           const char *qmgr, struct qd_error *error);
 
+/* Likewise unless the caller has a right on a channel: CTRL to run it, or CTRLX to reset it. */
+int qd_check_may_control(struct qd_connection *connection, const char *channel, const char *right,
+                         struct qd_error *error);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

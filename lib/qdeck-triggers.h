@@ -50,6 +50,7 @@ struct qd_trigger_status {
 	uint64_t taken;            /* uncommitted gets */
 	uint64_t dequeued;         /* ever */
 	uint32_t input_handles;
+	bool transmits; /* USAGE(XMITQ) */
 };
 
 /* Start from zeros, and end with qd_names_free. */
@@ -57,6 +58,13 @@ struct qd_triggered_queues {
 	struct qd_names names;
 	uint64_t version;
 };
+
+/*
+ * For the reader of a transmission queue that has work left, though the queue may be empty: after
+ * delay_ms a monitor finds enough messages waiting.  QD_WAIT_FOREVER takes that back.  It is part
+ * of the unit of work, once.
+ */
+int qd_trigger_remind(struct qd_queue *queue, int64_t delay_ms, struct qd_error *error);
 
 /* In all of these initq is open for input.  None is part of the connection's unit of work. */
 

@@ -36,12 +36,19 @@ static bool is_named(const struct run *run, const char *name)
 	return false;
 }
 
+/* No pattern of queues stands for a channel. */
+static bool stands_for(const char *pattern, const char *name)
+{
+	return !qd_alert_channel_of(pattern) == !qd_alert_channel_of(name) &&
+	       qd_name_matches(pattern, name);
+}
+
 static bool is_covered(const struct run *run, const char *queue)
 {
 	if (run->options->operand_count == 0)
 		return !qd_name_is_plumbing(queue) || strcmp(queue, run->dead_letter_queue) == 0;
 	for (size_t i = 0; i < run->options->operand_count; i++)
-		if (qd_name_matches(run->options->operands[i], queue))
+		if (stands_for(run->options->operands[i], queue))
 			return true;
 	return false;
 }
@@ -73,10 +80,28 @@ static bool is_found(const struct run *run, const char *pattern, bool exactly)
 		const char *queue = findings[i].queue;
 
 		if (exactly || qd_name_is_pattern(queue) ? strcmp(pattern, queue) == 0
-		                                         : qd_name_matches(pattern, queue))
+		                                         : stands_for(pattern, queue))
 			return true;
 	}
 	return false;
+}
+
+/* Those who ask only about queues need no authority over channels. */
+static int choose_channels(const struct run *run, struct qd_error *error)
+{
+	bool is_asked = run->options->operand_count == 0;
+	struct qd_buffer names = { 0 };
+	int rc = 0;
+
+	for (size_t i = 0; i < run->options->operand_count; i++)
+		is_asked |= qd_alert_channel_of(run->options->operands[i]) != NULL;
+	if (is_asked)
+		rc = qd_alert_list_channels(run->connection, &names, error);
+	for (size_t at = 0; rc == 0 && at < names.length; at += strlen((char *)names.data + at) + 1)
+		if (is_covered(run, (char *)names.data + at))
+			add_finding(run, (char *)names.data + at);
+	qd_buffer_free(&names);
+	return rc;
 }
 
 static int choose_queues(struct run *run, struct qd_error *error)
@@ -97,6 +122,9 @@ static int choose_queues(struct run *run, struct qd_error *error)
 		if (is_covered(run, names.names[i]))
 			add_finding(run, names.names[i]);
 	qd_names_free(&names);
+	rc = choose_channels(run, error);
+	if (rc != 0)
+		return rc;
 	/* What stands for no queue is a finding too. */
 	for (size_t i = 0; i < run->options->operand_count; i++)
 		if (!is_found(run, run->options->operands[i], false))
@@ -117,7 +145,8 @@ static void measure_present(const struct qd_check *check)
 	struct qd_error error;
 
 	if (qd_name_is_pattern(check->finding->queue)) {
-		qd_error_set(&error, QD_RC_UNKNOWN_OBJECT_NAME, "no queue matches %s",
+		qd_error_set(&error, QD_RC_UNKNOWN_OBJECT_NAME, "no %s matches %s",
+		             qd_alert_channel_of(check->finding->queue) ? "channel" : "queue",
 		             check->finding->queue);
 		qd_finding_fail(check->finding, &error);
 	} else {

@@ -13,6 +13,12 @@
 #define QD_ALERT_TEXT_BYTES 640
 #define QD_ALERT_KEY_BYTES 320
 
+/* Wherever a queue is named, this and a channel's name stand for that channel. */
+#define QD_ALERT_CHANNEL_PREFIX "channel:"
+
+/* What follows that prefix, or NULL if the name is a queue's. */
+const char *qd_alert_channel_of(const char *name);
+
 /* In rising order of gravity, which is not that of the exit statuses.  Records hold these. */
 enum qd_alert_level {
 	QD_ALERT_OK,

@@ -12,6 +12,8 @@ struct qd_check {
 
 /* ---- measure.c ---- */
 
+#define QD_ALERT_UNLIMITED_DEPTH 999999999 /* the default MAXDEPTH */
+
 /* Fills in the finding from the queue as it is now. */
 void qd_check_measure(const struct qd_check *check);
 
@@ -22,6 +24,18 @@ void qd_finding_append(struct qd_finding *finding, const char *format, ...) QD_P
 
 /* The lowest depth that reaches the limit; 0 if that is not given. */
 uint64_t qd_depth_limit_count(struct qd_depth_limit limit, uint64_t max_depth);
+
+/* Holds the finding's depth, and the ages that follow from these times, against the limits. */
+void qd_finding_judge_backlog(struct qd_finding *finding, const struct qd_alert_options *options,
+                              int64_t oldest_ms, int64_t last_taken_ms);
+
+/* ---- channel.c ---- */
+
+/* Adds the name that a finding would have, with a NUL, of each channel. */
+int qd_alert_list_channels(struct qd_connection *connection, struct qd_buffer *names,
+                           struct qd_error *error);
+
+int qd_check_channel(const struct qd_check *check, const char *name, struct qd_error *error);
 
 /* ---- hook.c ---- */
 

@@ -8,7 +8,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define UNLIMITED_DEPTH 999999999 /* the default MAXDEPTH */
 #define WHOLE_PERCENT 100
 
 static const struct qd_depth_limit usual_warning = { 80, true };
@@ -46,7 +45,7 @@ uint64_t qd_depth_limit_count(struct qd_depth_limit limit, uint64_t max_depth)
 static uint64_t choose_depth(const struct qd_finding *finding, struct qd_depth_limit given,
                              struct qd_depth_limit usual)
 {
-	bool is_usual = given.amount == 0 && finding->max_depth != UNLIMITED_DEPTH;
+	bool is_usual = given.amount == 0 && finding->max_depth != QD_ALERT_UNLIMITED_DEPTH;
 
 	return qd_depth_limit_count(is_usual ? usual : given, finding->max_depth);
 }
@@ -58,16 +57,13 @@ static void judge_depth(const struct qd_alert_options *options, struct qd_findin
 	/* A limit that is meant for every queue must not hide dead letters. */
 	if (finding->is_dead_letter_queue && !(finding->is_named && options->warning.amount > 0))
 		finding->warning_depth = 1;
-	finding->has_limit = finding->warning_depth > 0 || finding->critical_depth > 0;
+	finding->has_limit |= finding->warning_depth > 0 || finding->critical_depth > 0;
 
-	qd_finding_append(finding, "%s has %" PRIu64 " %s%s", finding->queue, finding->depth,
-	                  finding->is_dead_letter_queue ? "dead letter" : "message",
-	                  finding->depth == 1 ? "" : "s");
 	if (finding->critical_depth > 0 && finding->depth >= finding->critical_depth) {
 		finding->level = QD_ALERT_CRITICAL;
 		qd_finding_append(finding, " (critical at %" PRIu64 ")", finding->critical_depth);
 	} else if (finding->warning_depth > 0 && finding->depth >= finding->warning_depth) {
-		finding->level = QD_ALERT_WARNING;
+		finding->level = QD_MAX(finding->level, QD_ALERT_WARNING);
 		qd_finding_append(finding, " (warning at %" PRIu64 ")", finding->warning_depth);
 	}
 }
@@ -91,18 +87,16 @@ static void judge_age(struct qd_finding *finding, const char *what, int64_t age_
 		qd_duration_format(is_critical ? limits.critical_ms : limits.warning_ms, limit));
 }
 
-static void judge(const struct qd_alert_options *options, const struct qd_queue_status *status,
-                  struct qd_finding *finding)
+void qd_finding_judge_backlog(struct qd_finding *finding, const struct qd_alert_options *options,
+                              int64_t oldest_ms, int64_t last_taken_ms)
 {
 	int64_t now_ms = qd_now_ms();
 
-	finding->depth = status->depth;
-	finding->max_depth = status->max_depth;
-	if (status->oldest_ready_ms != 0) {
+	if (oldest_ms != 0) {
 		/* A consumer has not stalled for longer than there has been work for it. */
-		int64_t busy_ms = QD_MAX(status->oldest_ready_ms, status->last_get_ms);
+		int64_t busy_ms = QD_MAX(oldest_ms, last_taken_ms);
 
-		finding->oldest_ms = QD_MAX(now_ms - status->oldest_ready_ms, 0);
+		finding->oldest_ms = QD_MAX(now_ms - oldest_ms, 0);
 		finding->stalled_ms = QD_MAX(now_ms - busy_ms, 0);
 	}
 	judge_depth(options, finding);
@@ -110,6 +104,28 @@ static void judge(const struct qd_alert_options *options, const struct qd_queue_
 	judge_age(finding, "none taken for", finding->stalled_ms, options->stalled);
 	if (!finding->has_limit)
 		qd_finding_append(finding, ", and no threshold");
+}
+
+static int check_queue(const struct qd_check *check, struct qd_error *error)
+{
+	struct qd_finding *finding = check->finding;
+	struct qd_queue_status status;
+	struct qd_queue *queue = NULL;
+	int rc = qd_open(check->connection, finding->queue, 0, &queue, error);
+
+	if (rc == 0)
+		rc = qd_inquire(queue, &status, error);
+	qd_close(queue);
+	if (rc != 0)
+		return rc;
+	finding->depth = status.depth;
+	finding->max_depth = status.max_depth;
+	qd_finding_append(finding, "%s has %" PRIu64 " %s%s", finding->queue, finding->depth,
+	                  finding->is_dead_letter_queue ? "dead letter" : "message",
+	                  finding->depth == 1 ? "" : "s");
+	qd_finding_judge_backlog(finding, check->options, status.oldest_ready_ms,
+	                         status.last_get_ms);
+	return 0;
 }
 
 /* A queue that a pattern matched may go at any moment, as reply queues do. */
@@ -122,18 +138,12 @@ static void note_departure(struct qd_finding *finding)
 
 void qd_check_measure(const struct qd_check *check)
 {
-	struct qd_queue_status status;
-	struct qd_queue *queue = NULL;
+	const char *channel = qd_alert_channel_of(check->finding->queue);
 	struct qd_error error;
-	int rc = qd_open(check->connection, check->finding->queue, 0, &queue, &error);
+	int rc = channel ? qd_check_channel(check, channel, &error) : check_queue(check, &error);
 
-	if (rc == 0)
-		rc = qd_inquire(queue, &status, &error);
-	qd_close(queue);
-	if (rc == 0)
-		judge(check->options, &status, check->finding);
-	else if (qd_reason_is_absence(rc) && !check->finding->is_named)
+	if (qd_reason_is_absence(rc) && !check->finding->is_named)
 		note_departure(check->finding);
-	else
+	else if (rc != 0)
 		qd_finding_fail(check->finding, &error);
 }

@@ -52,13 +52,25 @@ static void add_text(struct qd_buffer *out, const char *text)
 			out->data[i] = '!';
 }
 
+static void add_count(struct qd_buffer *out, size_t count, const char *noun, const char *joint)
+{
+	qd_buffer_printf(out, "%zu %s%s%s", count, noun, count == 1 ? "" : "s", joint);
+}
+
 static void add_all_is_well(const struct qd_alert_report *report, struct qd_buffer *out)
 {
 	size_t unwatched = 0;
+	size_t channels = 0;
 
-	for (size_t i = 0; i < report->count; i++)
+	for (size_t i = 0; i < report->count; i++) {
 		unwatched += !report->findings[i].has_limit;
-	qd_buffer_printf(out, "%zu queues checked", report->count);
+		channels += qd_alert_channel_of(report->findings[i].queue) != NULL;
+	}
+	if (channels < report->count)
+		add_count(out, report->count - channels, "queue", channels > 0 ? " and " : "");
+	if (channels > 0)
+		add_count(out, channels, "channel", "");
+	qd_buffer_add_text(out, " checked");
 	if (unwatched > 0)
 		qd_buffer_printf(out, ", %zu with no threshold", unwatched);
 }

@@ -163,6 +163,11 @@ qd_mqsc_handler qd_mqsc_set_rule;                                             /*
 qd_mqsc_handler qd_mqsc_clear_topic;                                          /* topic.c */
 qd_mqsc_handler qd_mqsc_ping, qd_mqsc_ignore, qd_mqsc_start_nothing,
 	qd_mqsc_find_nothing; /* control.c */
+qd_mqsc_handler qd_mqsc_start_channel, qd_mqsc_stop_channel, qd_mqsc_reset_channel,
+	qd_mqsc_resolve_channel, qd_mqsc_ping_channel; /* channel.c */
+
+/* Refuses to delete a sender that holds messages. */
+int qd_mqsc_check_channel_may_go(struct qd_mqsc_call *call, struct qd_error *error);
 
 qd_mqsc_dumper qd_mqsc_dump_authrec, qd_mqsc_dump_rule;
 

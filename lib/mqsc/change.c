@@ -163,6 +163,8 @@ int qd_mqsc_delete(struct qd_mqsc_call *call, struct qd_error *error)
 		return rc;
 	if (!class)
 		rc = qd_mqsc_locate(call, &class, error);
+	if (rc == 0 && class->type == QD_OBJECT_SDR)
+		rc = qd_mqsc_check_channel_may_go(call, error);
 	if (rc == 0) {
 		change.type = class->type;
 		rc = qd_object_delete(call->connection, &change, error);

@@ -82,6 +82,7 @@ extern const struct qd_mqsc_view qd_mqsc_subscription_status_view;
 extern const struct qd_mqsc_view qd_mqsc_topic_status_view;
 extern const struct qd_mqsc_view qd_mqsc_authrec_view;
 extern const struct qd_mqsc_view qd_mqsc_conn_view;
+extern const struct qd_mqsc_view qd_mqsc_channel_status_view;
 
 /* ---- display.c ---- */
 

@@ -350,6 +350,14 @@ int qd_authorize_control(struct qd_connection *connection, const char *right,
 	return tell_of_command(connection, qd_ask(connection, &question, error));
 }
 
+int qd_check_may_control(struct qd_connection *connection, const char *channel, const char *right,
+                         struct qd_error *error)
+{
+	const struct qd_question question = { "CHANNEL", channel, right, .must_be_granted = true };
+
+	return tell_of_command(connection, qd_ask(connection, &question, error));
+}
+
 int qd_authorize_display(struct qd_connection *connection, const struct qd_entry *entry,
                          struct qd_error *error)
 {

@@ -13,6 +13,7 @@
 #include "base/os.h"
 #include "format/constants.h"
 #include "format/descriptor.h"
+#include "qdeck-operations.h"
 #include "qmgr/queue.h"
 
 #define SOME_DATA_BYTES 100
@@ -280,6 +281,21 @@ int qd_report_exception(struct qd_connection *connection, struct qd_unit *unit,
                         const struct qd_message *message, int reason, struct qd_error *error)
 {
 	return report_on(connection, unit, message, QD_REPORT_EXCEPTION, reason, error);
+}
+
+int qd_report_failure(struct qd_connection *connection, const struct qd_message *message,
+                      int reason, struct qd_error *error)
+{
+	struct qd_unit *unit;
+	int rc;
+
+	if (!asks_for(message, QD_REPORT_EXCEPTION))
+		return 0;
+	rc = qd_check_user_may_put(connection, NULL, message->descriptor->reply_to,
+	                           message->descriptor->reply_to_qmgr, error);
+	if (rc == 0)
+		rc = qd_connection_unit(connection, QD_WORK_USER, &unit, error);
+	return rc != 0 ? rc : qd_report_exception(connection, unit, message, reason, error);
 }
 
 /* ---- Delivery ---- */

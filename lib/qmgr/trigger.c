@@ -29,6 +29,44 @@
 
 #define WITHDRAW_BATCH_COUNT 1024
 #define PASSING_LOCK_WAIT_MS 2000 /* a stopped holder must not hold up puts for long (T6) */
+#define REMINDERS "REMINDERS"     /* a table: under a queue's name, when it is due */
+
+/* ---- Reminders ---- */
+
+int qd_trigger_remind(struct qd_queue *queue, int64_t delay_ms, struct qd_error *error)
+{
+	struct qd_record record = { .key = qd_bytes_of(qd_queue_name(queue)) };
+	uint8_t due[sizeof(uint64_t)];
+	int rc;
+
+	if (!(queue->flags & QD_OPEN_ANY_INPUT) || !queue->definition.transmits)
+		return qd_fail(error, QD_RC_USAGE,
+		               "%s is not a transmission queue that is open for input",
+		               qd_queue_name(queue));
+	rc = qd_record_read(queue->connection, REMINDERS, &record, error);
+	if (rc != 0 || (delay_ms < 0 && record.version == 0))
+		return rc;
+	qd_put_le64(due, delay_ms > 0 ? (uint64_t)qd_now_ms() + (uint64_t)delay_ms : 0);
+	record.value = (struct qd_bytes){ due, sizeof(due) };
+	return (delay_ms < 0 ? qd_record_remove : qd_record_write)(queue->connection, REMINDERS,
+	                                                           &record, error);
+}
+
+/* Only a monitor heeds a reminder (T5). */
+static int look_as_monitor(struct qd_trigger_source *source, struct qd_error *error)
+{
+	struct qd_trigger_status *status = &source->status;
+	struct qd_record record = { .key = qd_bytes_of(status->trigger.queue) };
+	int rc = qd_source_look(source, error);
+
+	if (rc != 0 || !status->transmits || status->input_handles > 0)
+		return rc;
+	rc = qd_record_read(source->connection, REMINDERS, &record, error);
+	if (record.value.length == sizeof(uint64_t) &&
+	    qd_get_le64(record.value.data) <= (uint64_t)qd_now_ms())
+		status->waiting = QD_MAX(status->waiting, status->enough);
+	return rc;
+}
 
 /* ---- Looking ---- */
 
@@ -54,9 +92,11 @@ static int count_missing(struct qd_trigger_source *source, const struct demand *
 	bool is_every = status->type == QD_TRIGGER_EVERY;
 	size_t wanted = 1;
 	size_t present;
-	int rc = status->is_on ? qd_source_look(source, error) : 0;
+	int rc = 0;
 
 	*missing = 0;
+	if (status->is_on)
+		rc = (demand->by_monitor ? look_as_monitor : qd_source_look)(source, error);
 	if (rc != 0 || !is_due(status, arriving))
 		return rc;
 	if (is_every)
@@ -375,7 +415,7 @@ int qd_trigger_inquire(struct qd_queue *initq, const char *queue, struct qd_trig
 	int rc = find_served(initq, queue, &source, error);
 
 	if (rc == 0)
-		rc = qd_source_look(source, error);
+		rc = look_as_monitor(source, error);
 	if (rc == 0)
 		*status = source->status;
 	return rc;

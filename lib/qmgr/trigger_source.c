@@ -57,7 +57,7 @@ static int read_process(struct qd_trigger_source *source, struct qd_error *error
 }
 
 /* A transmission queue needs no process, since its TRIGDATA names a channel. */
-static int open_route(struct qd_trigger_source *source, bool is_xmitq, struct qd_error *error)
+static int open_route(struct qd_trigger_source *source, struct qd_error *error)
 {
 	const struct qd_trigger *trigger = &source->status.trigger;
 	struct qd_queue_definition local;
@@ -70,7 +70,7 @@ static int open_route(struct qd_trigger_source *source, bool is_xmitq, struct qd
 	if (rc == 0)
 		rc = qd_queue_open_quietly(source->connection, source->initq_name, &source->initq,
 		                           error);
-	if (rc != 0 || (is_xmitq && trigger->process[0] == '\0'))
+	if (rc != 0 || (source->status.transmits && trigger->process[0] == '\0'))
 		return rc;
 	return read_process(source, error);
 }
@@ -94,8 +94,8 @@ static int read_source(struct qd_trigger_source *source, struct qd_error *error)
 		READ_TEXT(source->initq_name, &queue, "INITQ");
 		READ_TEXT(status->trigger.process, &queue, "PROCESS");
 		READ_TEXT(status->trigger.data, &queue, "TRIGDATA");
-		source->obstacle.reason = open_route(source, qd_entry_is(&queue, "USAGE", "XMITQ"),
-		                                     &source->obstacle);
+		status->transmits = qd_entry_is(&queue, "USAGE", "XMITQ");
+		source->obstacle.reason = open_route(source, &source->obstacle);
 		rc = qd_store_queue_open(connection->store, name, false, &source->log, error);
 	}
 	qd_entry_free(&queue);

@@ -238,16 +238,18 @@ static int run_program(struct start *start, struct qd_error *error)
 	struct qd_trigger_status *status = &start->status;
 	const struct qd_trigger trigger = status->trigger;
 	uint64_t dequeued = status->dequeued;
+	bool is_channel = status->transmits && trigger.process[0] == '\0';
 	enum qd_program_end end;
 	struct qd_error gone;
 	bool is_left;
 	int rc;
 
 	if (monitor->options->verbose)
-		qd_work_note(&monitor->options->work, "%s: starting process %s", start->queue,
-		             trigger.process);
+		qd_work_note(&monitor->options->work, "%s: starting %s%s", start->queue,
+		             is_channel ? "its channel" : "process ", trigger.process);
 	monitor->started++;
-	rc = qd_program_run(monitor->options, &trigger, start->attempt, &end, error);
+	rc = (is_channel ? qd_program_run_channel : qd_program_run)(monitor->options, &trigger,
+	                                                            start->attempt, &end, error);
 	if (rc != 0)
 		return rc;
 	is_left = qd_trigger_inquire(start->attempt->source, start->queue, status, &gone) == 0 &&

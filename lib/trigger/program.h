@@ -15,4 +15,9 @@ enum qd_program_end {
 int qd_program_run(const struct qd_monitor_options *options, const struct qd_trigger *trigger,
                    struct qd_attempt *attempt, enum qd_program_end *end, struct qd_error *error);
 
+/* The same for a transmission queue that has no process: its sender runs in this thread. */
+int qd_program_run_channel(const struct qd_monitor_options *options,
+                           const struct qd_trigger *trigger, struct qd_attempt *attempt,
+                           enum qd_program_end *end, struct qd_error *error);
+
 #endif

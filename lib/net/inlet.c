@@ -1,0 +1,358 @@
+/*
+ * inlet.c - put what a receiver has received where it is going, or on the dead-letter queue.
+ *
+ * I1  A message goes only where the channel's user may put, and never to a queue of the queue
+ *     manager's own, by whatever name.  The same holds for where its reports would go.
+ * I2  A queue that is full or inhibited gets the channel's retries once, and not once a message.
+ */
+#include "net/inlet.h"
+
+#include "base/clock.h"
+#include "base/name.h"
+#include "format/constants.h"
+#include "qdeck-operations.h"
+
+#include <stdio.h>
+
+#define TARGETS_MAX 64
+#define ROOM_LOOK_MS 20
+
+#define OWN_QUEUES "SYSTEM.*"
+#define SAMPLE_QUEUE "SYSTEM.DEFAULT.LOCAL.QUEUE" /* MQ's habitual target for a first test */
+
+#define QMGR_REPORTS                                                                               \
+	(QD_REPORT_WITH_FULL_DATA(QD_REPORT_COA) | QD_REPORT_WITH_FULL_DATA(QD_REPORT_COD) |       \
+	 QD_REPORT_WITH_FULL_DATA(QD_REPORT_EXPIRATION) |                                          \
+	 QD_REPORT_WITH_FULL_DATA(QD_REPORT_EXCEPTION))
+
+/* A queue, for the messages of one user if the channel tells users apart. */
+struct address {
+	char queue[QD_NAME_MAX + 1];
+	char qmgr[QD_NAME_MAX + 1];
+	char user[sizeof(((struct qd_descriptor *)NULL)->user)];
+};
+
+struct target {
+	struct address address;
+	struct qd_queue *queue;  /* NULL: it is not open */
+	struct qd_error failure; /* why it cannot be, if that has a reason */
+	bool is_refusing;
+	int64_t patience_deadline; /* I2 */
+};
+
+/* One message, or several, on the way in. */
+struct arrival {
+	struct qd_descriptor descriptor;
+	struct address address;
+	struct qd_error refusal; /* of them all, if it has a reason */
+	struct target *target;
+};
+
+static struct qd_connection *connection_of(const struct qd_inlet *inlet)
+{
+	return inlet->agent->site.connection;
+}
+
+static int read_dead_letter_name(const struct qd_inlet *inlet, char name[QD_NAME_MAX + 1],
+                                 struct qd_error *error)
+{
+	struct qd_object qmgr;
+	int rc = qd_object_read(connection_of(inlet), QD_OBJECT_QMGR, NULL, 0, &qmgr, error);
+
+	if (rc == 0) {
+		qd_name_copy(name, qd_object_value(&qmgr, "DEADQ"));
+		qd_object_free(&qmgr);
+	}
+	return rc;
+}
+
+static int open_dead_letters(struct qd_inlet *inlet, struct qd_error *error)
+{
+	char name[QD_NAME_MAX + 1];
+	int rc;
+
+	if (inlet->dead_letters)
+		return 0;
+	rc = read_dead_letter_name(inlet, name, error);
+	if (rc == 0 && name[0] == '\0')
+		return qd_fail(error, QD_RC_UNKNOWN_OBJECT_NAME, "the queue manager has no DEADQ");
+	return rc != 0 ? rc
+	               : qd_open(connection_of(inlet), name, QD_OPEN_OUTPUT, &inlet->dead_letters,
+	                         error);
+}
+
+/* ---- Targets ---- */
+
+/* A dead letter is as good as an order to whatever handles it, so its queue counts as an own one.
+ */
+static int check_not_own(struct qd_inlet *inlet, const struct qd_queue *queue,
+                         struct qd_error *error)
+{
+	const struct qd_resolution *resolution = qd_queue_resolution(queue);
+	const char *name = resolution->queue;
+	struct qd_error ignored;
+
+	if (resolution->is_remote || resolution->is_topic || strcmp(name, SAMPLE_QUEUE) == 0)
+		return 0;
+	if (qd_name_matches(OWN_QUEUES, name) || (open_dead_letters(inlet, &ignored) == 0 &&
+	                                          qd_is_same_queue(queue, inlet->dead_letters)))
+		return qd_fail(error, QD_RC_NOT_AUTHORIZED,
+		               "%s is the queue manager's own, and takes nothing from a channel",
+		               name);
+	return 0;
+}
+
+/* I1 */
+static void open_target(struct qd_inlet *inlet, struct target *target)
+{
+	const struct qd_channel *channel = inlet->agent->site.channel;
+	const struct address *address = &target->address;
+	const struct qd_open_options options = { QD_OPEN_OUTPUT, address->queue,
+		                                 .qmgr = address->qmgr };
+	struct qd_connection *connection = connection_of(inlet);
+	struct qd_error *error = &target->failure;
+	int rc = qd_open_with(connection, &options, &target->queue, error);
+
+	if (rc == 0)
+		rc = check_not_own(inlet, target->queue, error);
+	if (rc == 0 && channel->user[0] != '\0')
+		rc = qd_check_user_may_put(connection, channel->user, address->queue, address->qmgr,
+		                           error);
+	if (rc == 0 && channel->checks_message_user)
+		rc = qd_check_user_may_put(connection, address->user, address->queue, address->qmgr,
+		                           error);
+	error->reason = rc;
+	if (rc != 0) {
+		qd_close(target->queue);
+		target->queue = NULL;
+	}
+}
+
+static struct address address_of(const struct qd_inlet *inlet, const char *queue, const char *qmgr,
+                                 const char *user)
+{
+	struct address address = { 0 };
+
+	qd_name_copy(address.queue, queue);
+	qd_name_copy(address.qmgr, qmgr);
+	if (inlet->agent->site.channel->checks_message_user)
+		(void)snprintf(address.user, sizeof(address.user), "%s", user);
+	return address;
+}
+
+/* Valid until the next call.  NULL if memory has run out. */
+static struct target *find_target(struct qd_inlet *inlet, const struct address *address)
+{
+	struct target *target = NULL;
+	size_t count = QD_ITEM_COUNT(&inlet->targets, struct target);
+
+	for (size_t i = 0; !target && i < count; i++)
+		if (memcmp(&QD_ITEMS(&inlet->targets, struct target)[i].address, address,
+		           sizeof(*address)) == 0)
+			target = &QD_ITEMS(&inlet->targets, struct target)[i];
+	if (!target && count >= TARGETS_MAX)
+		qd_inlet_close_queues(inlet);
+	if (!target && (target = qd_buffer_extend(&inlet->targets, sizeof(*target))))
+		*target = (struct target){ .address = *address };
+	if (target && !target->queue && target->failure.reason == 0)
+		open_target(inlet, target);
+	return target;
+}
+
+/* Those that are refusing are remembered (I2), as long as they are few. */
+void qd_inlet_close_queues(struct qd_inlet *inlet)
+{
+	struct target *targets = QD_ITEMS(&inlet->targets, struct target);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < QD_ITEM_COUNT(&inlet->targets, struct target); i++) {
+		qd_close(targets[i].queue);
+		targets[i].queue = NULL;
+		targets[i].failure.reason = 0;
+		if (targets[i].is_refusing && kept < TARGETS_MAX / 2)
+			targets[kept++] = targets[i];
+	}
+	inlet->targets.length = kept * sizeof(*targets);
+	qd_close(inlet->dead_letters);
+	inlet->dead_letters = NULL;
+}
+
+void qd_inlet_free(struct qd_inlet *inlet)
+{
+	qd_inlet_close_queues(inlet);
+	qd_buffer_free(&inlet->targets);
+}
+
+/* ---- What cannot be delivered ---- */
+
+static int put_as(struct qd_queue *queue, const struct qd_descriptor *descriptor,
+                  struct qd_batch run, struct qd_error *error)
+{
+	const struct qd_put_options options = { .flags = QD_PUT_KEEP_CONTEXT };
+
+	for (size_t i = 0; i < run.count; i++)
+		run.messages[i].descriptor = descriptor;
+	return qd_put_batch(queue, run.messages, run.count, &options, error);
+}
+
+static int put_dead_letter(struct qd_inlet *inlet, const struct arrival *arrival,
+                           struct qd_message message, int reason, struct qd_error *error)
+{
+	struct qd_descriptor descriptor = arrival->descriptor;
+	struct qd_dead_letter *letter = &descriptor.dead_letter;
+	int rc = open_dead_letters(inlet, error);
+
+	*letter = (struct qd_dead_letter){ .reason = reason,
+		                           .put_appl_type = QD_APPL_TYPE_QMGR,
+		                           .time_ms = qd_now_ms() };
+	qd_name_copy(letter->dest, arrival->address.queue);
+	qd_name_copy(letter->dest_qmgr, arrival->address.qmgr);
+	(void)snprintf(letter->put_appl_name, sizeof(letter->put_appl_name), "%.28s",
+	               inlet->agent->site.channel->name);
+	return rc != 0 ? rc
+	               : put_as(inlet->dead_letters, &descriptor, (struct qd_batch){ &message, 1 },
+	                        error);
+}
+
+static int set_aside(struct qd_inlet *inlet, const struct arrival *arrival,
+                     struct qd_message message, const struct qd_error *why, struct qd_error *error)
+{
+	bool is_discarded = arrival->descriptor.report & QD_REPORT_DISCARD;
+
+	if (!is_discarded && !inlet->agent->site.channel->uses_dead_letter_queue)
+		return qd_fail(error, why->reason, "%s; with USEDLQ(NO) the message waits",
+		               why->text);
+	if (!is_discarded && put_dead_letter(inlet, arrival, message, why->reason, error) != 0) {
+		qd_error_prefix(
+			error,
+			"%.250s; the message waits, for it cannot be dead-lettered: ", why->text);
+		return error->reason;
+	}
+	qd_agent_count_undelivered(inlet->agent, why);
+	message.descriptor = &arrival->descriptor;
+	return qd_report_failure(connection_of(inlet), &message, why->reason, error);
+}
+
+/* I2.  How long to wait before the next try; 0 if there is to be none. */
+static int64_t retry_ms(const struct qd_inlet *inlet, struct target *target, int reason)
+{
+	const struct qd_channel_retries *retries = &inlet->agent->site.channel->put_retries;
+
+	if (reason != QD_RC_Q_FULL && reason != QD_RC_PUT_INHIBITED)
+		return 0;
+	if (!target->is_refusing)
+		target->patience_deadline =
+			qd_deadline_after(retries->count * retries->interval_ms);
+	target->is_refusing = true;
+	if (qd_deadline_left_ms(target->patience_deadline) == 0)
+		return 0;
+	return reason == QD_RC_Q_FULL ? QD_MIN(retries->interval_ms, ROOM_LOOK_MS)
+	                              : retries->interval_ms;
+}
+
+/* ---- Putting ---- */
+
+/* I1.  A message that would report to a forbidden queue is refused, and reports nothing. */
+static int check_reports(struct qd_inlet *inlet, struct arrival *arrival, struct qd_error *error)
+{
+	struct qd_descriptor *descriptor = &arrival->descriptor;
+	struct address address;
+	struct target *target;
+
+	if (!(descriptor->report & QMGR_REPORTS))
+		return 0;
+	address = address_of(inlet, descriptor->reply_to, descriptor->reply_to_qmgr,
+	                     descriptor->user);
+	target = find_target(inlet, &address);
+	if (!target)
+		return qd_fail_memory(error);
+	if (target->failure.reason == QD_RC_NOT_AUTHORIZED) {
+		arrival->refusal = target->failure;
+		qd_error_append(&arrival->refusal, ", where the message's reports would go");
+		descriptor->report &= ~QMGR_REPORTS;
+	}
+	return 0;
+}
+
+static int prepare(struct qd_inlet *inlet, const struct qd_descriptor *given,
+                   struct arrival *arrival, struct qd_error *error)
+{
+	struct qd_descriptor *descriptor = &arrival->descriptor;
+	struct target *target;
+	int rc;
+
+	*descriptor = *given;
+	descriptor->remote_queue[0] = '\0';
+	descriptor->remote_qmgr[0] = '\0';
+	arrival->address = address_of(inlet, given->remote_queue, given->remote_qmgr, given->user);
+	arrival->refusal.reason = 0;
+	rc = check_reports(inlet, arrival, error);
+	if (rc != 0)
+		return rc;
+	target = arrival->target = find_target(inlet, &arrival->address);
+	if (!target)
+		return qd_fail_memory(error);
+	if (!target->queue)
+		arrival->refusal = target->failure;
+	/* The sender cannot know that a reply queue is temporary. */
+	else if (qd_queue_resolution(target->queue)->is_temporary)
+		descriptor->persistence = QD_NOT_PERSISTENT;
+	return 0;
+}
+
+static int try_putting(struct qd_inlet *inlet, const struct arrival *arrival, struct qd_batch run,
+                       struct qd_error *error)
+{
+	int rc = arrival->refusal.reason;
+
+	if (rc != 0)
+		*error = arrival->refusal;
+	for (size_t i = 0; rc == 0 && i < run.count; i++)
+		rc = qd_channel_check_length(inlet->agent->site.channel, &run.messages[i], error);
+	if (rc == 0)
+		rc = put_as(arrival->target->queue, &arrival->descriptor, run, error);
+	if (rc == 0)
+		arrival->target->is_refusing = false;
+	return rc;
+}
+
+static int put_singly(struct qd_inlet *inlet, const struct arrival *arrival, struct qd_batch run,
+                      struct qd_inlet_outcome *outcome, struct qd_error *error)
+{
+	for (; outcome->count < run.count; outcome->count++) {
+		struct qd_message *message = &run.messages[outcome->count];
+		int rc = try_putting(inlet, arrival, (struct qd_batch){ message, 1 }, error);
+
+		if (rc != 0 && qd_reason_is_refusal(rc)) {
+			struct qd_error why = *error;
+
+			outcome->wait_ms = retry_ms(inlet, arrival->target, rc);
+			if (outcome->wait_ms > 0)
+				return 0;
+			rc = set_aside(inlet, arrival, *message, &why, error);
+		}
+		if (rc != 0)
+			return rc;
+	}
+	return 0;
+}
+
+int qd_inlet_put(struct qd_inlet *inlet, struct qd_batch run, struct qd_inlet_outcome *outcome,
+                 struct qd_error *error)
+{
+	const struct qd_descriptor *given = run.messages->descriptor;
+	struct arrival arrival;
+	int rc = prepare(inlet, given, &arrival, error);
+
+	*outcome = (struct qd_inlet_outcome){ 0 };
+	if (rc != 0)
+		return rc;
+	rc = try_putting(inlet, &arrival, run, error);
+	if (rc == 0)
+		outcome->count = run.count;
+	else if (qd_reason_is_refusal(rc))
+		rc = put_singly(inlet, &arrival, run, outcome, error);
+	for (size_t i = 0; i < run.count; i++)
+		run.messages[i].descriptor = given;
+	return rc;
+}

@@ -1,0 +1,201 @@
+/*
+ * supervisor.c - run a set of channels side by side, each in a thread with a connection of its own.
+ *
+ * V1  A run that is meant to end starts each channel once.  One that follows keeps to the set as it
+ *     changes, and takes up a channel that is started, or that another run lets go of.
+ * V2  A channel that follows retries its own failures, so one that it returns ends them all.
+ */
+#include "net/state.h"
+
+#include "base/clock.h"
+#include "base/os.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+
+#define SLICE_MS 50
+#define SCAN_MS 500
+
+struct supervisor {
+	struct qd_connection *connection;
+	const struct qd_channel_set *set;
+	const struct qd_channel_options *options;
+	int64_t deadline;
+	struct runner *runners;
+	_Atomic uint32_t endings; /* to sleep on */
+	_Atomic int64_t last_work_ns;
+	bool is_ending;
+};
+
+struct runner {
+	struct runner *next;
+	struct supervisor *supervisor;
+	struct qd_channel channel;
+	struct qd_channel_options options;
+	pthread_t thread;
+	atomic_bool is_dismissed;
+	atomic_bool has_ended;
+	struct qd_channel_totals totals;
+	struct qd_error failure; /* if it has a reason */
+};
+
+static bool follows(const struct supervisor *supervisor)
+{
+	return supervisor->options->wait_ms == QD_WAIT_FOREVER;
+}
+
+static void *run(void *context)
+{
+	struct runner *runner = context;
+	struct supervisor *supervisor = runner->supervisor;
+	struct qd_connection *connection = NULL;
+	int rc = qd_connect(qd_qmgr_directory(supervisor->connection), 0, &connection,
+	                    &runner->failure);
+
+	if (rc == 0)
+		rc = qd_channel_run(connection, &runner->channel, &runner->options, &runner->totals,
+		                    &runner->failure);
+	runner->failure.reason = rc;
+	qd_disconnect(connection);
+	runner->has_ended = true;
+	supervisor->endings++;
+	qd_os_wake(&supervisor->endings, 1);
+	return NULL;
+}
+
+static int start(struct supervisor *supervisor, const struct qd_channel *channel,
+                 struct qd_error *error)
+{
+	struct runner *runner = qd_os_allocate(sizeof(*runner));
+	int64_t left_ms = qd_deadline_left_ms(supervisor->deadline);
+	sigset_t all;
+	sigset_t usual;
+
+	if (!runner)
+		return qd_fail_memory(error);
+	memcpy(&runner->channel, channel, sizeof(*channel));
+	runner->supervisor = supervisor;
+	runner->options = *supervisor->options;
+	runner->options.max_time_ms = left_ms == QD_WAIT_FOREVER ? 0 : QD_MAX(left_ms, 1);
+	runner->options.is_cancelled = &runner->is_dismissed;
+	runner->options.last_work_ns = &supervisor->last_work_ns;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &usual);
+	errno = pthread_create(&runner->thread, NULL, run, runner);
+	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	if (errno != 0) {
+		qd_error_set_errno(error, QD_RC_RESOURCE_PROBLEM, "cannot start channel %s",
+		                   channel->name);
+		qd_os_free(runner);
+		return QD_RC_RESOURCE_PROBLEM;
+	}
+	runner->next = supervisor->runners;
+	supervisor->runners = runner;
+	return 0;
+}
+
+static void reap(struct supervisor *supervisor)
+{
+	const struct qd_channel_set *set = supervisor->set;
+
+	for (struct runner **link = &supervisor->runners; *link;) {
+		struct runner *runner = *link;
+		bool has_failed;
+
+		if (!runner->has_ended) {
+			link = &runner->next;
+			continue;
+		}
+		pthread_join(runner->thread, NULL);
+		has_failed = runner->failure.reason != 0;
+		set->ended(set->context, &runner->channel, &runner->totals,
+		           has_failed ? &runner->failure : NULL);
+		supervisor->is_ending |= has_failed && follows(supervisor); /* V2 */
+		*link = runner->next;
+		qd_os_free(runner);
+	}
+}
+
+/* ---- Keeping to the set ---- */
+
+static bool has_runner(const struct supervisor *supervisor, const struct qd_channel *channel)
+{
+	for (const struct runner *runner = supervisor->runners; runner; runner = runner->next)
+		if (runner->channel.role == channel->role &&
+		    strcmp(runner->channel.name, channel->name) == 0)
+			return true;
+	return false;
+}
+
+static bool is_listed(const struct qd_buffer *channels, const struct qd_channel *channel)
+{
+	return memmem(channels->data, channels->length, channel, sizeof(*channel)) != NULL;
+}
+
+/* If in doubt it is, so that its run says what is wrong. */
+static bool is_free_to_run(const struct supervisor *supervisor, const struct qd_channel *channel)
+{
+	const struct qd_site site = { supervisor->connection, channel };
+	struct qd_channel_orders orders;
+	struct qd_error ignored;
+	bool is_held;
+
+	return qd_orders_read(site, &orders, &ignored) != 0 ||
+	       qd_site_is_held(site, &is_held, &ignored) != 0 || !(orders.is_stopped || is_held);
+}
+
+/* V1 */
+static int scan(struct supervisor *supervisor, bool is_first, struct qd_error *error)
+{
+	const struct qd_channel_set *set = supervisor->set;
+	struct qd_buffer channels = { 0 };
+	int rc = set->list(set->context, supervisor->connection, &channels, error);
+
+	for (struct runner *runner = supervisor->runners; rc == 0 && runner; runner = runner->next)
+		if (channels.length == 0 || !is_listed(&channels, &runner->channel))
+			runner->is_dismissed = true;
+	for (size_t i = 0; rc == 0 && i < QD_ITEM_COUNT(&channels, struct qd_channel); i++) {
+		const struct qd_channel *channel = &QD_ITEMS(&channels, struct qd_channel)[i];
+
+		if (!has_runner(supervisor, channel) &&
+		    (is_first || is_free_to_run(supervisor, channel)))
+			rc = start(supervisor, channel, error);
+	}
+	qd_buffer_free(&channels);
+	return rc;
+}
+
+int qd_channels_run(struct qd_connection *connection, const struct qd_channel_set *set,
+                    const struct qd_channel_options *options, struct qd_error *error)
+{
+	int64_t max_time_ms = options->max_time_ms;
+	struct supervisor supervisor = {
+		.connection = connection,
+		.set = set,
+		.options = options,
+		.deadline = qd_deadline_after(max_time_ms > 0 ? max_time_ms : QD_WAIT_FOREVER),
+		.last_work_ns = qd_os_monotonic_ns(),
+	};
+	int64_t scan_deadline = qd_deadline_after(SCAN_MS);
+	int rc = scan(&supervisor, true, error);
+
+	for (;;) {
+		uint32_t endings = supervisor.endings;
+		bool starts_more;
+
+		reap(&supervisor);
+		supervisor.is_ending |= rc != 0 || *options->is_cancelled;
+		starts_more = follows(&supervisor) && !supervisor.is_ending &&
+		              qd_deadline_left_ms(supervisor.deadline) != 0;
+		if (!starts_more && !supervisor.runners)
+			return rc;
+		for (struct runner *runner = supervisor.runners; runner; runner = runner->next)
+			runner->is_dismissed = runner->is_dismissed || supervisor.is_ending;
+		if (starts_more && qd_deadline_left_ms(scan_deadline) == 0) {
+			rc = scan(&supervisor, false, error);
+			scan_deadline = qd_deadline_after(SCAN_MS);
+		}
+		(void)qd_os_wait(&supervisor.endings, endings, SLICE_MS * QD_NS_PER_MS);
+	}
+}
