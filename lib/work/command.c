@@ -14,8 +14,8 @@
 
 #define COUNT_TEXT_BYTES 24
 
-static int frame_input(const struct qd_framing *framing, const struct qd_batch *batch,
-                       struct qd_buffer *input, struct qd_error *error)
+int qd_command_frame(const struct qd_framing *framing, const struct qd_batch *batch,
+                     struct qd_buffer *input, struct qd_error *error)
 {
 	struct qd_renderer renderer = { .framing = *framing, .has_framing = true };
 	int rc = 0;
@@ -54,9 +54,8 @@ static enum qd_verdict verdict_of(int status)
 	}
 }
 
-static void judge(const struct qd_exchange *exchange, struct qd_attempt *attempt)
+static void judge(const char *name, const struct qd_exchange *exchange, struct qd_attempt *attempt)
 {
-	const char *name = exchange->command[0];
 	char status[QD_PROCESS_STATUS_TEXT_BYTES];
 	char timeout[QD_DURATION_TEXT_BYTES];
 
@@ -89,7 +88,7 @@ static int run(const struct qd_command *command, struct qd_attempt *attempt, str
 	int rc = exchange.environment ? qd_exchange_run(&exchange, error) : qd_fail_memory(error);
 
 	if (rc == 0)
-		judge(&exchange, attempt);
+		judge(command->name ? command->name : command->arguments[0], &exchange, attempt);
 	qd_variables_free(&variables);
 	return rc;
 }
@@ -131,7 +130,7 @@ int qd_command_handle(void *context, struct qd_attempt *attempt, struct qd_error
 	int rc = command->replies ? check_requests(&attempt->batch, error) : 0;
 
 	if (rc == 0 && command->framing) {
-		rc = frame_input(command->framing, &attempt->batch, &framed, error);
+		rc = qd_command_frame(command->framing, &attempt->batch, &framed, error);
 		input = qd_buffer_bytes(&framed);
 	}
 	if (rc == QD_RC_BAD_DATA) {

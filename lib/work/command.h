@@ -18,6 +18,7 @@
 /* The caller fills in all but the last member, which starts as zeros. */
 struct qd_command {
 	char *const *arguments;
+	const char *name;   /* in the cause of a failure; NULL: its first argument */
 	int64_t timeout_ms; /* 0: no limit */
 	void (*relay_errors)(struct qd_bytes bytes);
 
@@ -32,6 +33,10 @@ struct qd_command {
 
 	struct qd_queue *targets[QD_WORKERS_MAX]; /* each closes with its worker's connection */
 };
+
+/* Adds the batch as a command would read it.  QD_RC_BAD_DATA if the format cannot carry it. */
+int qd_command_frame(const struct qd_framing *framing, const struct qd_batch *batch,
+                     struct qd_buffer *input, struct qd_error *error);
 
 int qd_command_handle(void *context, struct qd_attempt *attempt, struct qd_error *error);
 

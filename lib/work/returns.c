@@ -35,10 +35,19 @@ static struct entry *find(const struct qd_returns *returns, uint64_t seq, size_t
 	return *index < count && entries[*index].seq == seq ? &entries[*index] : NULL;
 }
 
+void qd_returns_restart_rest(struct qd_returns *returns)
+{
+	returns->rest_deadline = qd_deadline_after(returns->rest_ms);
+}
+
 static void start_rest(struct qd_returns *returns)
 {
-	returns->rest_ms = QD_MIN(QD_MAX(2 * returns->rest_ms, FIRST_REST_MS), LONGEST_REST_MS);
-	returns->rest_deadline = qd_deadline_after(returns->rest_ms);
+	int64_t first_ms = returns->first_rest_ms > 0 ? returns->first_rest_ms : FIRST_REST_MS;
+	int64_t longest_ms =
+		returns->longest_rest_ms > 0 ? returns->longest_rest_ms : LONGEST_REST_MS;
+
+	returns->rest_ms = QD_MAX(QD_MIN(2 * returns->rest_ms, longest_ms), first_ms);
+	qd_returns_restart_rest(returns);
 }
 
 int qd_returns_add(struct qd_returns *returns, uint64_t seq, enum qd_return_kind kind, bool rests,

@@ -18,7 +18,9 @@ enum qd_return_kind {
 struct qd_returns {
 	struct qd_buffer entries; /* in the order of their seqs */
 	size_t resting;
-	int64_t rest_ms; /* the length of the latest rest */
+	int64_t first_rest_ms;   /* 0: a second */
+	int64_t longest_rest_ms; /* 0: a minute */
+	int64_t rest_ms;         /* the length of the latest rest */
 	int64_t rest_deadline;
 };
 
@@ -29,6 +31,7 @@ bool qd_returns_is_resting(const struct qd_returns *returns, uint64_t seq);
 
 /* Until the rest ends; QD_WAIT_FOREVER if nothing rests. */
 int64_t qd_returns_rest_left_ms(const struct qd_returns *returns);
+void qd_returns_restart_rest(struct qd_returns *returns);
 void qd_returns_end_rest(struct qd_returns *returns);
 
 /* Adds what is left to the totals, and frees the list. */

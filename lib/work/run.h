@@ -12,9 +12,10 @@ struct qd_worker {
 	struct qd_run *run;
 	struct qd_queue *queue;
 	struct qd_attempt attempt;
-	bool is_busy;        /* its thread has been started and not joined */
-	bool is_trial;       /* its attempt tests an open circuit */
-	bool must_look_back; /* its handle has passed over messages whose rest has ended */
+	bool is_busy;          /* its thread has been started and not joined */
+	bool is_trial;         /* its attempt tests an open circuit */
+	bool must_look_back;   /* its handle has passed over messages whose rest has ended */
+	int64_t idle_deadline; /* at which a governed run lets it go */
 
 	/* If the attempt is at a group, of which its batch is the latest part. */
 	uint64_t group_seq; /* of the first member; 0: it is not */
@@ -34,6 +35,9 @@ struct qd_run {
 	char opened_name[QD_NAME_MAX + 1]; /* which may be an alias of it */
 
 	struct qd_worker *workers;
+	struct qd_work_limits limits; /* as the governor last set them */
+	size_t ceiling;               /* of workers; lowered if no more can be had */
+	size_t connected;
 	size_t busy;
 	_Atomic uint32_t finishes; /* raised by each thread as it ends */
 	atomic_bool is_cancelled;
@@ -47,9 +51,30 @@ struct qd_run {
 	int64_t end_deadline;  /* of max_time_ms */
 	int64_t wait_deadline; /* of wait_ms */
 	bool has_failed_trial; /* the last attempt to end was one */
+	bool has_progressed;   /* a message has been done since the last rest ended */
 	bool is_stopping;      /* check_stop has failed */
 	bool is_over;          /* nothing more is to be taken */
 };
+
+/* ---- crew.c ---- */
+
+/* Asks the governor, if there is one, for the limits, and lets spare workers go. */
+int qd_run_govern(struct qd_run *run, struct qd_error *error);
+
+/* Lets every worker see again what has been resting. */
+void qd_run_end_rest(struct qd_run *run);
+
+/* Some worker must be idle.  *found is NULL if it turns out that no more can be had. */
+int qd_run_find_idle_worker(struct qd_run *run, struct qd_worker **found, struct qd_error *error);
+
+/* Empties the worker's batch if the governor does not want it handed over. */
+int qd_run_admit(struct qd_worker *worker, struct qd_error *error);
+
+/* Tells the governor of the worker's attempt. */
+void qd_run_observe(struct qd_worker *worker);
+
+/* Frees what an idle worker holds, but never the caller's connection. */
+void qd_run_dismiss(struct qd_worker *worker);
 
 /* ---- take.c ---- */
 

@@ -31,10 +31,13 @@ void qd_attempt_judge(struct qd_attempt *attempt, enum qd_verdict verdict, const
 void qd_work_note(const struct qd_work_options *options, const char *format, ...)
 {
 	char text[NOTE_BYTES];
+	size_t length = 0;
 	va_list arguments;
 
+	if (options->note_subject)
+		length = (size_t)snprintf(text, sizeof(text), "%.100s: ", options->note_subject);
 	va_start(arguments, format);
-	(void)vsnprintf(text, sizeof(text), format, arguments);
+	(void)vsnprintf(text + length, sizeof(text) - length, format, arguments);
 	va_end(arguments);
 	if (options->note)
 		options->note(text);
@@ -107,8 +110,10 @@ static int send_back(struct qd_worker *worker, enum qd_return_kind kind, struct 
 	const struct qd_batch *batch = &worker->attempt.batch;
 	struct qd_run *run = worker->run;
 	bool is_counted = kind == QD_RETURN_FAILED;
-	bool is_delayed = run->options->retry_delay_ms > 0 && !worker->is_trial;
-	bool rests = !is_counted && !is_delayed && !worker->is_trial;
+	bool is_delayed =
+		run->options->retry_delay_ms > 0 && !worker->is_trial && !run->options->governor;
+	bool is_next = worker->is_trial || (run->limits.keeps_order && kind != QD_RETURN_STUCK);
+	bool rests = !is_counted && !is_delayed && !is_next;
 	int64_t from_ms = is_delayed ? qd_now_ms() : 0;
 	int rc = 0;
 
@@ -229,6 +234,7 @@ static void count_done(struct qd_worker *worker)
 		qd_returns_remove(&run->returns, batch->messages[i].seq);
 	if (worker->group_seq != 0)
 		qd_returns_remove(&run->returns, worker->group_seq);
+	run->has_progressed = true;
 	run->totals->done += worker->group_seq != 0 ? worker->group_count : batch->count;
 	if (run->options->progress)
 		run->options->progress(run->totals->done);

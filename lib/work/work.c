@@ -7,6 +7,8 @@
  *     before it knows what became of it, and the run's state needs no lock.
  * W3  Only the first worker waits for longer than a slice, and only while none is busy.  It has
  *     the caller's connection, which the caller can interrupt.
+ * W4  While a governor says that attempts are failing, what rests wakes only when there is nothing
+ *     else.  So no number of messages that always fail can keep the others from their turn.
  */
 #include "work/run.h"
 
@@ -15,9 +17,7 @@
 #include "base/os.h"
 #include "format/duration.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 
 /* Of two waits, either of which may be QD_WAIT_FOREVER. */
 static int64_t shorter(int64_t a_ms, int64_t b_ms)
@@ -68,8 +68,7 @@ static int start_attempt(struct qd_worker *worker, struct qd_error *error)
 {
 	struct qd_run *run = worker->run;
 	size_t count = worker->attempt.batch.count;
-	sigset_t usual;
-	sigset_t all;
+	int rc;
 
 	worker->attempt.verdict = QD_VERDICT_DONE;
 	worker->attempt.source = worker->queue;
@@ -77,13 +76,10 @@ static int start_attempt(struct qd_worker *worker, struct qd_error *error)
 	worker->attempt.has_put = false;
 	qd_buffer_clear(&worker->attempt.detail);
 	worker->has_finished = false;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
-	errno = pthread_create(&worker->thread, NULL, run_attempt, worker);
-	worker->is_busy = errno == 0;
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
-	if (!worker->is_busy)
-		return qd_fail_errno(error, QD_RC_UNAVAILABLE, "cannot start a worker");
+	rc = qd_work_start_thread(&worker->thread, run_attempt, worker, error);
+	if (rc != 0)
+		return rc;
+	worker->is_busy = true;
 	run->busy++;
 	run->handed_over += count;
 	qd_pacer_spend(&run->pacer, count);
@@ -117,27 +113,10 @@ static int end_attempt(struct qd_worker *worker, struct qd_error *error)
 		rc = qd_run_settle(worker, error);
 	else
 		*error = worker->error;
+	if (rc == 0)
+		qd_run_observe(worker);
 	make_idle(worker);
 	return rc;
-}
-
-/* There is one, since the caller has seen that not all are busy. */
-static int find_idle_worker(struct qd_run *run, struct qd_worker **found, struct qd_error *error)
-{
-	const char *qmgr = qd_qmgr_directory(run->workers[0].attempt.connection);
-	struct qd_worker *worker = run->workers;
-	int rc;
-
-	while (worker->is_busy)
-		worker++;
-	*found = worker;
-	if (worker->queue)
-		return 0;
-	rc = qd_connect(qmgr, 0, &worker->attempt.connection, error);
-	if (rc != 0)
-		return rc;
-	return qd_open(worker->attempt.connection, run->opened_name, QD_OPEN_INPUT_SHARED,
-	               &worker->queue, error);
 }
 
 /* ---- The circuit ---- */
@@ -206,16 +185,17 @@ static int consult_breaker(struct qd_worker *worker, bool *may_take, struct qd_e
 
 /* ---- Taking ---- */
 
-/* Without a wait, a run leaves what rests to the next run. */
+/* Without a wait or a governor, a run leaves what rests to the next run. */
 static int64_t wake_rested(struct qd_run *run)
 {
-	if (run->options->wait_ms == 0)
+	if (run->options->wait_ms == 0 && !run->options->governor)
 		return QD_WAIT_FOREVER;
-	if (qd_returns_rest_left_ms(&run->returns) == 0) {
-		qd_returns_end_rest(&run->returns);
-		for (size_t i = 0; i < run->options->workers; i++)
-			run->workers[i].must_look_back = true;
+	if (run->limits.is_failing && run->returns.resting > 0) { /* W4 */
+		qd_returns_restart_rest(&run->returns);
+		return 0;
 	}
+	if (qd_returns_rest_left_ms(&run->returns) == 0)
+		qd_run_end_rest(run);
 	return qd_returns_rest_left_ms(&run->returns);
 }
 
@@ -227,6 +207,7 @@ static int64_t choose_wait_ms(const struct qd_worker *worker)
 
 	if (run->busy > 0 || worker->is_trial)
 		wait_ms = shorter(wait_ms, QD_WORK_SLICE_MS); /* W3 */
+	wait_ms = shorter(wait_ms, run->limits.look_ms);
 	return shorter(wait_ms, qd_deadline_left_ms(run->end_deadline));
 }
 
@@ -239,6 +220,20 @@ static int look_again(struct qd_worker *worker, struct qd_error *error)
 	if (run->breaker.opened_ms != 0 && !worker->is_trial)
 		worker->attempt.batch.count = 0;
 	return rc;
+}
+
+/* A governed run that has been getting on gives what rests another try before it ends. */
+static void face_dry_queue(struct qd_run *run, int64_t *pause_ms)
+{
+	bool would_end = run->busy == 0 && qd_deadline_left_ms(run->wait_deadline) == 0;
+
+	if (run->options->governor && run->returns.resting > 0 &&
+	    (run->limits.is_failing || (would_end && run->has_progressed))) { /* W4 */
+		qd_run_end_rest(run);
+		*pause_ms = 0;
+	} else if (would_end) {
+		run->is_over = true;
+	}
 }
 
 /* *pause_ms is how long there is nothing to do, unless an attempt ends first. */
@@ -260,11 +255,13 @@ static int take(struct qd_worker *worker, size_t max_count, int64_t *pause_ms,
 	if (rc == 0 && wait_ms != 0)
 		rc = look_again(worker, error);
 	if (rc == 0 && worker->attempt.batch.count > 0)
+		rc = qd_run_admit(worker, error);
+	if (rc == 0 && worker->attempt.batch.count > 0)
 		rc = start_attempt(worker, error);
 	if (!worker->is_busy)
 		make_idle(worker);
-	if (is_dry && run->busy == 0 && qd_deadline_left_ms(run->wait_deadline) == 0)
-		run->is_over = true;
+	if (is_dry)
+		face_dry_queue(run, pause_ms);
 	return rc;
 }
 
@@ -287,25 +284,30 @@ static int find_work(struct qd_run *run, int64_t *pause_ms, struct qd_error *err
 	int64_t now_ns = qd_os_monotonic_ns();
 	struct qd_worker *worker;
 	bool may_take = false;
-	int rc;
+	int rc = qd_run_govern(run, error);
 
 	/* A batch that fails gives its share of the limit back, so the last must end first. */
-	run->is_over =
-		qd_deadline_left_ms(run->end_deadline) == 0 || (wanted == 0 && run->busy == 0);
-	if (run->is_over || wanted == 0 || run->busy == options->workers)
+	run->is_over = run->limits.ends_run || qd_deadline_left_ms(run->end_deadline) == 0 ||
+	               (wanted == 0 && run->busy == 0);
+	if (rc != 0 || run->is_over || wanted == 0 || run->busy >= run->limits.workers)
+		return rc;
+	if (run->limits.hold_ms != 0) {
+		run->is_over = is_known_dry(run);
+		*pause_ms = shorter(*pause_ms, run->limits.hold_ms);
 		return 0;
+	}
 	if (qd_pacer_allowance(&run->pacer, now_ns) == 0) {
 		run->is_over = is_known_dry(run);
 		*pause_ms =
 			shorter(*pause_ms, qd_pacer_delay_ns(&run->pacer, now_ns) / QD_NS_PER_MS);
 		return 0;
 	}
-	rc = find_idle_worker(run, &worker, error);
-	if (rc == 0)
+	rc = qd_run_find_idle_worker(run, &worker, error);
+	if (rc == 0 && worker)
 		rc = consult_breaker(worker, &may_take, error);
 	if (rc != 0 || !may_take)
 		return rc;
-	return take(worker, (size_t)QD_MIN(wanted, options->batch), pause_ms, error);
+	return take(worker, (size_t)QD_MIN(wanted, run->limits.batch), pause_ms, error);
 }
 
 /* ---- The run ---- */
@@ -380,6 +382,8 @@ int qd_work(struct qd_connection *connection, struct qd_queue *queue,
 		.totals = totals,
 		.queue_name = qd_queue_name(queue),
 		.workers = qd_os_allocate(options->workers * sizeof(struct qd_worker)),
+		.ceiling = options->workers,
+		.connected = 1,
 		.pacer.rate = options->rate,
 		.end_deadline = qd_deadline_after(max_time_ms),
 		.wait_deadline = qd_deadline_after(options->wait_ms),
@@ -395,16 +399,17 @@ int qd_work(struct qd_connection *connection, struct qd_queue *queue,
 			                                      .queue = run.queue_name,
 			                                      .is_cancelled = &run.is_cancelled };
 	}
+	if (options->governor) {
+		run.returns.first_rest_ms = options->retry_delay_ms;
+		run.returns.longest_rest_ms = options->max_retry_delay_ms;
+	}
 	qd_name_copy(run.opened_name, qd_queue_resolution(queue)->object);
 	run.workers[0].attempt.connection = connection;
 	run.workers[0].queue = queue;
 	rc = serve(&run, error);
 
-	for (size_t i = 0; i < options->workers; i++) {
-		qd_buffer_free(&run.workers[i].attempt.detail);
-		if (i > 0)
-			qd_disconnect(run.workers[i].attempt.connection);
-	}
+	for (size_t i = 0; i < options->workers; i++)
+		qd_run_dismiss(&run.workers[i]);
 	qd_os_free(run.workers);
 	qd_returns_close(&run.returns, totals);
 	return rc;

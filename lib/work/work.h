@@ -3,12 +3,14 @@
  *
  * The engine decides what is taken and when, and what a failure costs: retries, backout counts,
  * the move to the backout queue, and the circuit breaker.  A handler only does the work.
+ * A governor, if there is one, says from moment to moment how much of it there may be.
  */
 #ifndef QD_WORK_WORK_H
 #define QD_WORK_WORK_H
 
 #include "base/buffer.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #define QD_WORKERS_MAX 250
@@ -60,6 +62,38 @@ void qd_attempt_judge(struct qd_attempt *attempt, enum qd_verdict verdict, const
  */
 typedef int qd_work_handler(void *context, struct qd_attempt *attempt, struct qd_error *error);
 
+/* The engine starts from what the options allow, and a governor lowers that. */
+struct qd_work_limits {
+	size_t workers; /* at least 1; any above it leave as their attempts end */
+	size_t batch;
+	int64_t hold_ms;  /* nothing is to be taken for so long */
+	int64_t look_ms;  /* it wants to be asked again so soon */
+	bool keeps_order; /* nothing passes a message that is put off */
+	bool is_failing;  /* try all others before one that has been put off */
+	bool ends_rest;   /* what has been put off is worth trying now */
+	bool ends_run;    /* once the attempts under way have ended */
+};
+
+/*
+ * All of these are required, and are given the handler's context.  They run in the thread that
+ * called qd_work, and never while the handler runs for the worker that they are told of.
+ */
+struct qd_work_governor {
+	/* Before each look at the queue.  busy is the number of attempts under way. */
+	int (*limit)(void *context, size_t busy, struct qd_work_limits *limits,
+	             struct qd_error *error);
+
+	/* Before the handler.  Messages that are not admitted go back as if never taken. */
+	int (*admit)(void *context, const struct qd_attempt *attempt, bool *is_admitted,
+	             struct qd_error *error);
+
+	/* After the verdict has been acted on. */
+	void (*observe)(void *context, const struct qd_attempt *attempt);
+
+	/* The worker has left, being above the limit or long idle, or because the run is over. */
+	void (*dismiss)(void *context, size_t worker);
+};
+
 struct qd_breaker_options {
 	uint32_t failures; /* so many in a row open the circuit; 0: there is no breaker */
 	int64_t cooldown_ms;
@@ -68,8 +102,9 @@ struct qd_breaker_options {
 struct qd_work_options {
 	qd_work_handler *handler;
 	void *handler_context;
-	size_t workers; /* at most so many attempts at once; at least 1 */
-	size_t batch;   /* at most so many messages in one; at least 1 */
+	size_t workers;                          /* at most so many attempts at once; at least 1 */
+	size_t batch;                            /* at most so many messages in one; at least 1 */
+	const struct qd_work_governor *governor; /* may be NULL */
 
 	/*
 	 * If set, may put messages on the queue before each look at it.  It is given the handler's
@@ -85,6 +120,7 @@ struct qd_work_options {
 	int64_t max_time_ms;             /* 0: no limit */
 	double rate;                     /* messages a second; 0: no limit */
 
+	/* The queue hides a message for its delay; but under a governor only this run does. */
 	int64_t retry_delay_ms; /* before the first retry, and doubled for each further one */
 	int64_t max_retry_delay_ms;
 	struct qd_breaker_options breaker;
@@ -96,12 +132,17 @@ struct qd_work_options {
 	/* Told of each failure and of each change in the circuit, and after each unit of work. */
 	void (*note)(const char *text);
 	void (*progress)(uint64_t done);
+	const char *note_subject; /* starts each note, if it is set */
 };
 
 /* The delay that follows so many earlier retries. */
 int64_t qd_work_retry_delay_ms(const struct qd_work_options *options, uint64_t retries);
 
 void qd_work_note(const struct qd_work_options *options, const char *format, ...) QD_PRINTF(2, 3);
+
+/* Starts a thread with every signal blocked. */
+int qd_work_start_thread(pthread_t *thread, void *(*start)(void *context), void *context,
+                         struct qd_error *error);
 
 /* Counts of messages. */
 struct qd_work_totals {
