@@ -11,6 +11,10 @@ $(BUILD)/test/bench/timer: $(call objects,$(BENCH_TIMER)) $(BUILD)/libqdeck.a
 $(BUILD)/test/bench/append: $(call objects,test/bench/append.c)
 	$(call STEP,LINK) $(LINK)
 
+BENCH_PROGRAMS += $(BUILD)/test/bench/jetstream
+$(BUILD)/test/bench/jetstream: $(call objects,test/bench/jetstream.c)
+	$(call STEP,LINK) $(LINK) -lnats
+
 bench: | $(AFTER_DEPS)
 	@$(MAKE) $(PARALLEL) all $(BENCH_PROGRAMS)
 	@PATH="$(CURDIR)/$(BUILD)/bin:$(CURDIR)/$(BUILD)/test/bench:$$PATH" test/bench/run $(ROWS)
