@@ -3,11 +3,13 @@
 
 #include "format/escape.h"
 
+#include <ctype.h>
 #include <limits.h>
 
 #define ESCAPE_BYTES ((ptrdiff_t)6) /* \uXXXX */
 #define HIGH_SURROGATE_DIGITS "89abAB"
 #define LOW_SURROGATE_DIGITS "cdefCDEF"
+#define SAFE_DIGITS_MAX 18 /* always fit in 64 bits */
 
 struct qd_json_c qd_json_c;
 static struct qd_library library = QD_LIBRARY("libjson-c.so.5", QD_JSON_C_FUNCTIONS, &qd_json_c);
@@ -52,7 +54,7 @@ static int refuse_half_pairs(struct qd_bytes text, struct qd_error *error)
 	return 0;
 }
 
-int qd_json_parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd_error *error)
+static int parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd_error *error)
 {
 	int rc = parser->tokener ? 0 : start(parser, error);
 	enum json_tokener_error cause;
@@ -84,11 +86,64 @@ int qd_json_parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd
 	               qd_json_c.json_tokener_error_desc(cause), end + 1);
 }
 
+static bool is_in_number(char byte)
+{
+	return isdigit((unsigned char)byte) || byte == '.' || byte == 'e' || byte == 'E' ||
+	       byte == '+' || byte == '-';
+}
+
+/* Copies JSON with .0 after each long integer, or leaves out empty if it has none. */
+static void mark_long_integers(struct qd_bytes json, struct qd_buffer *out)
+{
+	const char *text = json.data;
+	size_t copied = 0;
+
+	for (size_t at = 0; at < json.length;) {
+		size_t start = at++;
+		bool is_integer = true;
+
+		if (text[start] == '"') {
+			while (at < json.length && text[at] != '"')
+				at += text[at] == '\\' ? 2 : 1;
+			at++;
+		} else if (is_in_number(text[start])) {
+			for (; at < json.length && is_in_number(text[at]); at++)
+				is_integer &= isdigit((unsigned char)text[at]) != 0;
+			if (!is_integer || at - start <= SAFE_DIGITS_MAX)
+				continue;
+			qd_buffer_add(out, text + copied, at - copied);
+			qd_buffer_add_text(out, ".0");
+			copied = at;
+		}
+	}
+	if (copied > 0)
+		qd_buffer_add(out, text + copied, json.length - copied);
+}
+
+int qd_json_parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd_error *error)
+{
+	struct qd_buffer *rewritten = &parser->rewritten;
+
+	qd_buffer_clear(rewritten);
+	if (parser->keeps_long_integers)
+		mark_long_integers(text, rewritten);
+	if (rewritten->failed)
+		return qd_fail_memory(error);
+	if (rewritten->length == 0)
+		return parse(parser, text, error);
+	if (parse(parser, qd_buffer_bytes(rewritten), error) == 0)
+		return 0;
+	/* The text as it was given has the same fault, at the place to report. */
+	(void)parse(parser, text, error);
+	return error->reason;
+}
+
 void qd_json_parser_free(struct qd_json_parser *parser)
 {
 	if (parser->tokener) {
 		qd_json_c.json_object_put(parser->value);
 		qd_json_c.json_tokener_free(parser->tokener);
 	}
+	qd_buffer_free(&parser->rewritten);
 	*parser = (struct qd_json_parser){ 0 };
 }

@@ -2,6 +2,7 @@
 #ifndef QD_FORMAT_JSON_H
 #define QD_FORMAT_JSON_H
 
+#include "base/buffer.h"
 #include "base/library.h"
 
 #include <json.h>
@@ -20,6 +21,8 @@
 	X(json_object_put)                                                                         \
 	X(json_object_get_type)                                                                    \
 	X(json_object_get_object)                                                                  \
+	X(json_object_array_length)                                                                \
+	X(json_object_array_get_idx)                                                               \
 	X(json_object_get_boolean)                                                                 \
 	X(json_object_get_int64)                                                                   \
 	X(json_object_get_string)                                                                  \
@@ -38,6 +41,13 @@ extern struct qd_json_c {
 
 /* All zeros is ready for use. */
 struct qd_json_parser {
+	/*
+	 * json-c keeps the text of a number with a fraction, but cuts an integer to 64 bits.  This
+	 * has long integers read as if .0 followed them.
+	 */
+	bool keeps_long_integers;
+
+	struct qd_buffer rewritten;
 	struct json_tokener *tokener;
 	struct json_object *value; /* the last one parsed; NULL is JSON's null */
 };

@@ -401,8 +401,7 @@ static int read_message_member(struct qd_jsonl_reader *reader, const struct memb
 	return member->value ? read_object(reader, member->value, read_inner, error) : 0;
 }
 
-/* Files that have been joined with cat have a mark at the start of each. */
-static struct qd_bytes without_mark(struct qd_bytes line)
+struct qd_bytes qd_jsonl_without_mark(struct qd_bytes line)
 {
 	size_t length = strlen(BYTE_ORDER_MARK);
 
@@ -415,7 +414,7 @@ bool qd_jsonl_is_blank(struct qd_bytes line)
 {
 	const char *text;
 
-	line = without_mark(line);
+	line = qd_jsonl_without_mark(line);
 	text = line.data;
 	for (size_t i = 0; i < line.length; i++)
 		if (text[i] != ' ' && text[i] != '\t' && text[i] != '\r')
@@ -426,7 +425,7 @@ bool qd_jsonl_is_blank(struct qd_bytes line)
 int qd_jsonl_read(struct qd_jsonl_reader *reader, struct qd_bytes line, struct qd_message *message,
                   struct qd_error *error)
 {
-	int rc = qd_json_parse(&reader->parser, without_mark(line), error);
+	int rc = qd_json_parse(&reader->parser, qd_jsonl_without_mark(line), error);
 
 	if (rc != 0)
 		return rc;

@@ -124,6 +124,17 @@ static int cut_counted(const struct qd_splitter *splitter, struct qd_bytes unuse
 	return 0;
 }
 
+static int cut_fixed(const struct qd_splitter *splitter, struct qd_bytes unused, struct cut *cut,
+                     struct qd_error *error)
+{
+	size_t total = splitter->framing.record_bytes;
+	int rc = splitter->measure
+	                 ? splitter->measure(splitter->measure_context, unused, &total, error)
+	                 : 0;
+
+	return rc != 0 ? rc : cut_counted(splitter, unused, 0, total, cut, error);
+}
+
 static int cut_rdw(const struct qd_splitter *splitter, struct qd_bytes unused, struct cut *cut,
                    struct qd_error *error)
 {
@@ -149,7 +160,7 @@ static int cut_record(struct qd_splitter *splitter, struct qd_bytes unused, stru
 {
 	switch (splitter->framing.kind) {
 	case QD_FRAMING_FIXED:
-		return cut_counted(splitter, unused, 0, splitter->framing.record_bytes, cut, error);
+		return cut_fixed(splitter, unused, cut, error);
 	case QD_FRAMING_UNLOAD:
 		return cut_entry(splitter, unused, cut, error);
 	case QD_FRAMING_RDW:

@@ -14,6 +14,11 @@ struct qd_splitter {
 	bool exact;                /* a line keeps every byte but its LF */
 	struct qd_source source;
 
+	/* For fixed records that tell their own lengths, as qd_codec_measure; or NULL. */
+	int (*measure)(void *context, struct qd_bytes bytes, size_t *length,
+	               struct qd_error *error);
+	void *measure_context;
+
 	uint64_t count;  /* of the places that the records yielded took */
 	bool is_refused; /* the failure is that of the record after those, not of the stream */
 	bool is_ebcdic;
