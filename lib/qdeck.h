@@ -459,6 +459,13 @@ int qd_record_write(struct qd_connection *connection, const char *table,
 int qd_record_remove(struct qd_connection *connection, const char *table,
                      const struct qd_record *record, struct qd_error *error);
 
+/*
+ * Until the unit of work ends, whoever else asks this for the key fails with QD_RC_OBJECT_IN_USE.
+ * It never waits.  A table's keys share 1,024 locks, so one may be refused on account of another.
+ */
+int qd_record_lock(struct qd_connection *connection, const char *table, struct qd_bytes key,
+                   struct qd_error *error);
+
 /* Calls visit for each record, oldest write first, until it returns a reason code. */
 typedef int qd_record_visitor(void *context, const struct qd_record *record,
                               struct qd_error *error);

@@ -79,3 +79,24 @@ int qd_sqlite_prepare(sqlite3 *database, const char *sql, sqlite3_stmt **stateme
 		return qd_sqlite_fail(database, error);
 	return 0;
 }
+
+int qd_sqlite_copy(sqlite3 *from, const char *path, struct qd_error *error)
+{
+	sqlite3_backup *copying;
+	sqlite3 *to;
+	int rc = qd_sqlite_open(path, SQLITE_OPEN_READWRITE, "a backup", &to, error);
+
+	if (rc != 0)
+		return rc;
+	rc = qd_sqlite_run(to, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", error);
+	copying = rc == 0 ? qd_sqlite.sqlite3_backup_init(to, "main", from, "main") : NULL;
+
+	bool is_whole = copying && qd_sqlite.sqlite3_backup_step(copying, -1) == SQLITE_DONE;
+
+	if (copying && qd_sqlite.sqlite3_backup_finish(copying) != SQLITE_OK)
+		is_whole = false;
+	if (rc == 0 && !is_whole)
+		rc = qd_sqlite_fail(to, error);
+	qd_sqlite.sqlite3_close_v2(to);
+	return rc;
+}

@@ -14,6 +14,7 @@
 #include "base/os.h"
 #include "base/pacer.h"
 #include "format/selector.h"
+#include "qdeck-database.h"
 
 #include <inttypes.h>
 
@@ -22,6 +23,7 @@
 #define UNIT_BYTES (8 * QD_MIB)
 #define UNIT_MS 1000
 #define FETCH_COUNT 4096
+#define CONFLICTS_MAX 10
 
 struct unit {
 	bool is_open;
@@ -39,6 +41,8 @@ struct run {
 	int64_t deadline;
 	struct unit unit;
 	uint64_t singles_left; /* of a failed unit that is being retried */
+	uint64_t size_limit;   /* of the next unit, as a handler asked; 0: none */
+	unsigned conflicts;    /* in a row */
 	bool is_dry;
 	bool lost_work; /* a unit was backed out, and not retried */
 	struct qd_error why_dry;
@@ -80,6 +84,8 @@ static uint64_t left_in_unit(const struct run *run)
 	const struct unit *unit = &run->unit;
 	uint64_t size = run->singles_left > 0 ? 1 : run->consumer->stopping->commit_every;
 
+	if (run->size_limit > 0)
+		size = run->size_limit;
 	if (size == 0 && run->span != QD_SPAN_BATCHES)
 		return UINT64_MAX;
 	if (size == 0) {
@@ -100,13 +106,6 @@ static bool is_over(const struct run *run)
 {
 	return run->is_dry || run->consumer->stop || left_in_run(run) == 0 ||
 	       qd_deadline_left_ms(run->deadline) == 0;
-}
-
-static int64_t shorter_wait_ms(int64_t a_ms, int64_t b_ms)
-{
-	if (a_ms == QD_WAIT_FOREVER || b_ms == QD_WAIT_FOREVER)
-		return QD_MAX(a_ms, b_ms);
-	return QD_MIN(a_ms, b_ms);
 }
 
 /* ---- Filling a unit ---- */
@@ -135,14 +134,20 @@ static int fetch(struct run *run, uint64_t allowed, int64_t wait_ms, struct qd_b
 		options.filter_context = consumer;
 	}
 	options.max_count = (size_t)QD_MIN(wanted, allowed);
-	options.wait_ms = shorter_wait_ms(wait_ms, qd_deadline_left_ms(run->deadline));
+	options.wait_ms = qd_shorter_wait_ms(wait_ms, qd_deadline_left_ms(run->deadline));
 	if (!consumer->browses && (run->singles_left > 0 || qd_cli_consumer_is_single(consumer)))
 		options.flags |= QD_GET_COUNT_DEATH;
 	if (consumer->source)
 		return consumer->source(consumer->source_context, &options, batch, error);
 	if (consumer->browses)
 		return qd_browse_batch(consumer->queue, &options, batch, error);
-	return qd_get_batch(consumer->queue, &options, batch, error);
+	return qd_gate_get(&consumer->lane, &options, batch, error);
+}
+
+static void open_unit(struct unit *unit)
+{
+	if (!unit->is_open)
+		*unit = (struct unit){ .is_open = true, .deadline = qd_deadline_after(UNIT_MS) };
 }
 
 static int handle(struct run *run, struct qd_batch *batch, struct qd_error *error)
@@ -151,8 +156,7 @@ static int handle(struct run *run, struct qd_batch *batch, struct qd_error *erro
 	struct unit *unit = &run->unit;
 	int rc;
 
-	if (!unit->is_open)
-		*unit = (struct unit){ .is_open = true, .deadline = qd_deadline_after(UNIT_MS) };
+	open_unit(unit);
 	/* The fetch may have waited, and the pacer must not take that time for credit. */
 	(void)qd_pacer_allowance(&run->pacer, qd_os_monotonic_ns());
 	rc = consumer->handlers->handle(consumer->context, batch, error);
@@ -189,19 +193,37 @@ static int keep_pace(struct run *run, bool *ends_unit, struct qd_error *error)
 	             delay_ms >= qd_deadline_left_ms(run->unit.deadline);
 	if (run->is_dry || *ends_unit)
 		return 0;
-	delay_ms = shorter_wait_ms(delay_ms, qd_deadline_left_ms(run->deadline));
+	delay_ms = qd_shorter_wait_ms(delay_ms, qd_deadline_left_ms(run->deadline));
 	return qd_cli_wait(-1, 0, delay_ms, &happened, error);
+}
+
+/* After a get that found nothing: whether the gate may yet yield more, once the unit has ended. */
+static bool gate_has_more(const struct run *run)
+{
+	const struct qd_cli_consumer *consumer = run->consumer;
+
+	return qd_gate_is_blocked(&consumer->gate) ||
+	       (run->unit.is_open && consumer->gate.totals.held > 0 &&
+	        consumer->stopping->wait_ms == 0);
 }
 
 static int take_batch(struct run *run, uint64_t allowed, bool *ends_unit, struct qd_error *error)
 {
 	int64_t wait_ms = run->consumer->stopping->wait_ms;
 	bool may_wait = !run->unit.is_open || run->span == QD_SPAN_WHOLE_RUN; /* C2 */
+	bool must_wait = !run->unit.is_open && qd_gate_is_blocked(&run->consumer->gate);
 	struct qd_batch batch;
-	int rc = fetch(run, allowed, may_wait ? wait_ms : 0, &batch, error);
+	int rc = fetch(run, allowed,
+	               must_wait  ? QD_GATE_RETRY_MS
+	               : may_wait ? wait_ms
+	                          : 0,
+	               &batch, error);
 
 	if (rc == 0 && batch.count == 0) {
-		*ends_unit = is_sized_by_default(run);
+		if (run->consumer->source)
+			*ends_unit = is_sized_by_default(run);
+		else
+			open_unit(&run->unit);
 		return 0;
 	}
 	if (rc == 0) {
@@ -212,7 +234,7 @@ static int take_batch(struct run *run, uint64_t allowed, bool *ends_unit, struct
 	}
 	if (rc != QD_RC_NO_MSG_AVAILABLE)
 		return rc;
-	run->is_dry = may_wait || wait_ms == 0;
+	run->is_dry = (may_wait || wait_ms == 0) && !must_wait && !gate_has_more(run);
 	run->why_dry = *error;
 	*ends_unit = true;
 	return 0;
@@ -270,19 +292,39 @@ static int fill_unit(struct run *run, struct qd_error *error)
 static int commit_unit(struct run *run, struct qd_error *error)
 {
 	struct qd_cli_consumer *consumer = run->consumer;
-	int rc = consumer->handlers->settle ? consumer->handlers->settle(consumer->context, error)
-	                                    : 0;
+	int rc = qd_gate_record(&consumer->lane, error);
 
+	if (rc == 0 && consumer->handlers->settle)
+		rc = consumer->handlers->settle(consumer->context, error);
 	if (rc == 0 && consumer->commit)
 		rc = consumer->commit(consumer->source_context, error);
 	else if (rc == 0 && consumer->connection)
 		rc = qd_commit(consumer->connection, error);
 	if (rc != 0)
 		return rc;
+	qd_gate_end_unit(&consumer->lane, true);
+	run->size_limit = 0;
+	run->conflicts = 0;
 	consumer->count += run->unit.count;
 	consumer->bytes += run->unit.bytes;
 	run->singles_left -= QD_MIN(run->singles_left, run->unit.count);
 	return 0;
+}
+
+/* Records are locked from the get on, so only a dead consumer's prepared unit can be in the way. */
+static bool repeats(struct run *run, int rc, struct qd_error *error)
+{
+	struct qd_cli_consumer *consumer = run->consumer;
+	struct qd_error ignored;
+
+	run->size_limit = consumer->retry_size;
+	consumer->retry_size = 0;
+	if (rc != QD_RC_CONFLICT)
+		return run->size_limit > 0;
+	if (consumer->can_repeat && ++run->conflicts < CONFLICTS_MAX)
+		return qd_undecided_each(consumer->connection, NULL, NULL, &ignored) == 0;
+	qd_error_append(error, "; DISPLAY CONN(*) in qadmin shows any unit of work in doubt");
+	return false;
 }
 
 /* Returns 0 if the unit is to be retried, and else the failure that ended it. */
@@ -301,6 +343,11 @@ static int back_out_unit(struct run *run, int rc, struct qd_error *error)
 	                &back_out_error) != 0) {
 		(void)qd_cli_report(&back_out_error);
 		blames = false;
+	}
+	qd_gate_end_unit(&consumer->lane, false);
+	if (repeats(run, rc, error)) {
+		run->is_dry = false;
+		return 0;
 	}
 	if (!blames || count < 2 || run->span == QD_SPAN_WHOLE_RUN) {
 		run->lost_work = true;
@@ -338,7 +385,8 @@ static void tidy(const struct qd_cli_consumer *consumer)
 {
 	struct qd_error error;
 
-	if (consumer->browses || !consumer->queue || consumer->count == 0)
+	if (consumer->browses || !consumer->queue ||
+	    consumer->count + consumer->gate.totals.duplicates == 0)
 		return;
 	if (qd_tidy(consumer->queue, &error) != 0 && error.reason != QD_RC_INTERRUPTED)
 		qd_cli_note("cannot give back the disk space of %s: %s",
@@ -357,6 +405,26 @@ static void add_outcome(const struct qd_cli_consumer *consumer, struct qd_error 
 		qd_error_append(error, "; nothing was %s", consumer->done);
 }
 
+static int run_units(struct run *run, struct qd_error *error)
+{
+	struct qd_cli_consumer *consumer = run->consumer;
+	int rc = 0;
+
+	consumer->gate =
+		(struct qd_gate){ .rules = consumer->selection->rules, .note = qd_cli_note_text };
+	consumer->lane = (struct qd_lane){ .gate = &consumer->gate,
+		                           .connection = consumer->connection,
+		                           .queue = consumer->queue };
+	while (rc == 0 && !is_over(run)) {
+		rc = fill_unit(run, error);
+		if (run->unit.is_open)
+			rc = end_unit(run, rc, error);
+	}
+	qd_lane_free(&consumer->lane);
+	qd_gate_free(&consumer->gate);
+	return rc;
+}
+
 int qd_cli_consume(struct qd_cli_consumer *consumer, struct qd_error *error)
 {
 	const struct qd_cli_stopping *stopping = consumer->stopping;
@@ -369,13 +437,8 @@ int qd_cli_consume(struct qd_cli_consumer *consumer, struct qd_error *error)
 		                                                        : QD_WAIT_FOREVER),
 		.why_dry = { QD_RC_NO_MSG_AVAILABLE, "no message is available" },
 	};
-	int rc = 0;
+	int rc = run_units(&run, error);
 
-	while (rc == 0 && !is_over(&run)) {
-		rc = fill_unit(&run, error);
-		if (run.unit.is_open)
-			rc = end_unit(&run, rc, error);
-	}
 	if (rc == QD_RC_INTERRUPTED && follows && !run.lost_work)
 		rc = 0;
 	if (rc != 0) {

@@ -12,7 +12,10 @@
 
 /* Only handle is required.  Each is given the consumer's context. */
 struct qd_cli_handlers {
-	/* Deals with a batch, and takes out of it any that it gave back with qd_release. */
+	/*
+	 * Deals with a batch, and takes out of it any that it gave back with qd_release.
+	 * It tells qd_gate_withdraw of each that it does not process.
+	 */
 	int (*handle)(void *context, struct qd_batch *batch, struct qd_error *error);
 
 	/* Makes what the unit did safe outside the queue manager.  The commit follows. */
@@ -44,6 +47,7 @@ struct qd_cli_consumer {
 	 */
 	struct qd_get_options options;
 	enum qd_cli_span span;
+	bool can_repeat;  /* abandon undoes all that a unit did, so a conflict only repeats it */
 	const char *done; /* for progress: "moved" */
 
 	const struct qd_cli_handlers *handlers;
@@ -60,9 +64,14 @@ struct qd_cli_consumer {
 	void *source_context; /* for both */
 
 	/* A handler may set these. */
-	bool stop;       /* commit, and end the run as if the queue were dry */
-	bool commit_now; /* end the unit of work with this batch */
-	bool blame;      /* with a failure: the messages are at fault (see qd_cli_consume) */
+	bool stop;           /* commit, and end the run as if the queue were dry */
+	bool commit_now;     /* end the unit of work with this batch */
+	bool blame;          /* with a failure: the messages are at fault (see qd_cli_consume) */
+	uint64_t retry_size; /* with a failure: go on, with at most so many in the next unit */
+
+	/* What gets go through, with the selection's rules.  qd_cli_consume sets them up. */
+	struct qd_gate gate;
+	struct qd_lane lane;
 
 	/* Totals of the units that were committed. */
 	uint64_t count;

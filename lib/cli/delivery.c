@@ -8,6 +8,7 @@
 #include "cli/delivery.h"
 
 #include "base/process.h"
+#include "cli/gating.h"
 #include "cli/outlet.h"
 #include "format/id.h"
 #include "format/template.h"
@@ -233,6 +234,8 @@ static int deliver_batch(void *context, struct qd_batch *batch, struct qd_error 
 		bool is_kept;
 		int rc = deliver_one(delivery, &batch->messages[i], &is_kept, error);
 
+		if (rc == 0 && is_kept)
+			rc = qd_gate_withdraw(&delivery->consumer->lane, batch, i, error);
 		if (rc != 0)
 			return rc;
 		if (!is_kept && count++ != i)
@@ -313,5 +316,6 @@ int qd_cli_deliver(struct qd_cli_consumer *consumer, struct qd_renderer *rendere
 	consumer->options.filter_context = delivery.tools_filter_context;
 	qd_buffer_free(&delivery.pending);
 	qd_buffer_free(&delivery.trial);
-	return report(&delivery, rc, &error);
+	return qd_cli_gating_report(&consumer->gate.totals, consumer->queue, arguments->verbose,
+	                            report(&delivery, rc, &error));
 }

@@ -173,3 +173,38 @@ void qd_input_close(struct qd_input *input)
 	input->owns_file = false;
 	qd_splitter_close(&input->splitter);
 }
+
+static int add_line(const struct qd_input *input, struct qd_bytes line, size_t max_bytes,
+                    struct qd_buffer *text, struct qd_error *error)
+{
+	int rc = 0;
+
+	if (line.length >= max_bytes - QD_MIN(max_bytes, text->length))
+		rc = qd_fail(error, QD_RC_BAD_DATA, "the file is longer than %zu bytes", max_bytes);
+	else if (memchr(line.data, '\0', line.length))
+		rc = qd_fail(error, QD_RC_BAD_DATA, "it holds a NUL, so the file is not text");
+	if (rc != 0) {
+		qd_input_locate(input, input->splitter.count, error);
+		return rc;
+	}
+	qd_buffer_add(text, line.data, line.length);
+	qd_buffer_add_byte(text, '\n');
+	return text->failed ? qd_fail_memory(error) : 0;
+}
+
+int qd_input_read_text(const char *path, size_t max_bytes, struct qd_buffer *text,
+                       struct qd_error *error)
+{
+	struct qd_input input = { .splitter.framing.kind = QD_FRAMING_LINES };
+	int rc = qd_input_open_file(&input, path, error);
+
+	for (size_t count = 1; rc == 0 && count > 0;) {
+		struct qd_bytes line;
+
+		rc = qd_input_next(&input, &line, 1, &count, error);
+		if (rc == 0 && count > 0)
+			rc = add_line(&input, line, max_bytes, text, error);
+	}
+	qd_input_close(&input);
+	return rc;
+}

@@ -92,6 +92,14 @@ void qd_cli_selection_apply(const struct qd_cli_selection *selection,
 	}
 }
 
+void qd_cli_selection_free(struct qd_cli_selection *selection)
+{
+	qd_selector_free(selection->selector);
+	qd_selector_free(selection->rules.id);
+	qd_selector_free(selection->rules.number);
+	qd_selector_free(selection->rules.key);
+}
+
 /* ---- Groups ---- */
 
 const struct qd_option qd_cli_grouping_options[] = {
@@ -102,7 +110,7 @@ const struct qd_option qd_cli_grouping_options[] = {
 unsigned qd_cli_group_flags(const struct qd_cli_selection *selection)
 {
 	if (selection->ignores_groups || selection->selector || qd_id_is_set(&selection->msg_id) ||
-	    qd_id_is_set(&selection->correl_id))
+	    qd_id_is_set(&selection->correl_id) || qd_gate_has_rules(&selection->rules))
 		return 0;
 	return QD_GET_LOGICAL_ORDER | QD_GET_WHOLE_GROUPS;
 }

@@ -14,6 +14,7 @@
 #define QD_CLI_READING_H
 
 #include "cli/cli.h"
+#include "gate/gate.h"
 
 /* ---- Selecting: -n, --msg-id, --correl-id, --group-id and --where ---- */
 
@@ -25,6 +26,10 @@ struct qd_cli_selection {
 	const char *where;            /* as written, or NULL */
 	struct qd_selector *selector; /* compiled while the command line is read */
 	bool ignores_groups;
+
+	/* From the options of gating.h. */
+	struct qd_gate_rules rules;
+	unsigned gating_given;
 };
 
 extern const struct qd_option qd_cli_selection_options[];
@@ -38,6 +43,9 @@ void qd_cli_handle_selection(void *context, int key, const char *value);
 /* Sets the ids and the filter of a get or a browse.  The limit is the caller's to keep. */
 void qd_cli_selection_apply(const struct qd_cli_selection *selection,
                             struct qd_get_options *options);
+
+/* Frees the expressions. */
+void qd_cli_selection_free(struct qd_cli_selection *selection);
 
 /* ---- Groups: --ignore-groups ---- */
 

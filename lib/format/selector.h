@@ -21,6 +21,10 @@ struct qd_selector;
  */
 int qd_selector_compile(const char *text, struct qd_selector **selector, struct qd_error *error);
 
+/* The same for an expression that yields a value, such as body ->> '$.id'.  It cannot be blank. */
+int qd_selector_compile_value(const char *text, struct qd_selector **selector,
+                              struct qd_error *error);
+
 /* NULL is allowed. */
 void qd_selector_free(struct qd_selector *selector);
 
@@ -30,5 +34,13 @@ void qd_selector_free(struct qd_selector *selector);
  */
 int qd_selector_match(void *selector, const struct qd_message *message, bool *accept,
                       struct qd_error *error);
+
+/*
+ * Yields text, bytes, or the digits of a whole number, valid until the next call and while the
+ * message is.  It is empty if there is no value, and for a real number, which may have been
+ * rounded.
+ */
+int qd_selector_evaluate(struct qd_selector *selector, const struct qd_message *message,
+                         struct qd_bytes *value, struct qd_error *error);
 
 #endif

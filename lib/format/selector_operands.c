@@ -17,7 +17,7 @@
 static const struct alias {
 	char name[NAME_BYTES];
 	char field[NAME_BYTES];
-	enum qd_selector_source source;
+	enum qd_binding_source source;
 	enum qd_selector_type type; /* where there is no field */
 } aliases[] = {
 #define FIELD(name, field)                                                                         \
@@ -107,23 +107,20 @@ void qd_selector_splice(struct qd_selector_parser *parser, size_t start, size_t 
 /* ---- Names ---- */
 
 /* A value is bound once, however often it is named.  Parameters count from 1. */
-static size_t parameter_for(struct qd_selector_program *program, enum qd_selector_source source,
+static size_t parameter_for(struct qd_selector_program *program, enum qd_binding_source source,
                             const struct qd_field *field, const char *property)
 {
-	const struct qd_selector_input input = { source, field, program->names.length };
-	const struct qd_selector_input *known =
-		QD_ITEMS(&program->inputs, struct qd_selector_input);
-	size_t count = QD_ITEM_COUNT(&program->inputs, struct qd_selector_input);
-	const char *names = qd_buffer_text(&program->names);
+	struct qd_binder *binder = &program->binder;
+	const struct qd_binding *known = QD_ITEMS(&binder->bindings, struct qd_binding);
+	size_t count = QD_ITEM_COUNT(&binder->bindings, struct qd_binding);
+	const char *names = qd_buffer_text(&binder->names);
 
-	for (size_t i = 0; i < count && !program->names.failed; i++)
+	for (size_t i = 0; i < count && !binder->names.failed; i++)
 		if (known[i].source == source && known[i].field == field &&
 		    (!property ||
 		     strcmp(names + known[i].name_offset + strlen(QD_USER_FOLDER), property) == 0))
 			return i + 1;
-	if (property)
-		qd_buffer_printf(&program->names, QD_USER_FOLDER "%s%c", property, '\0');
-	qd_buffer_add(&program->inputs, &input, sizeof(input));
+	qd_binder_add(binder, source, field, qd_bytes_of(property ? property : ""));
 	return count + 1;
 }
 
@@ -132,7 +129,7 @@ size_t qd_selector_body_parameter(struct qd_selector_parser *parser)
 	return parameter_for(parser->program, QD_SOURCE_BODY, NULL, NULL);
 }
 
-static void add_parameter(struct qd_selector_parser *parser, enum qd_selector_source source,
+static void add_parameter(struct qd_selector_parser *parser, enum qd_binding_source source,
                           const struct qd_field *field, const char *property)
 {
 	qd_buffer_printf(&parser->program->sql, "?%zu ",

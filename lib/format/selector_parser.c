@@ -452,9 +452,14 @@ int qd_selector_translate(const char *text, struct qd_selector_program *program,
 		.text = text, .token.start = text, .program = program, .error = error
 	};
 
-	emit(&parser, "SELECT 1");
+	emit(&parser, program->is_value ? "SELECT" : "SELECT 1");
 	qd_selector_advance(&parser);
-	if (parser.token.kind != QD_LEXEME_END) {
+	if (program->is_value) {
+		if (parse_or(&parser).type == QD_VALUE_CONDITION)
+			qd_selector_refuse(&parser, text, "expected a value but found a condition");
+		if (parser.token.kind != QD_LEXEME_END)
+			expected(&parser, "an operator");
+	} else if (parser.token.kind != QD_LEXEME_END) {
 		struct qd_operand whole;
 
 		emit(&parser, "WHERE");
@@ -466,7 +471,7 @@ int qd_selector_translate(const char *text, struct qd_selector_program *program,
 	}
 	qd_buffer_free(&parser.scratch);
 	(void)qd_buffer_text(&program->sql);
-	if (program->sql.failed || program->inputs.failed || program->names.failed)
+	if (program->sql.failed || qd_binder_has_failed(&program->binder))
 		return qd_fail_memory(error);
 	return parser.rc;
 }

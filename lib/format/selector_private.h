@@ -9,27 +9,9 @@
 #ifndef QD_FORMAT_SELECTOR_PRIVATE_H
 #define QD_FORMAT_SELECTOR_PRIVATE_H
 
-#include "base/buffer.h"
-#include "format/fields.h"
+#include "format/binder.h"
 
 /* ---- The result ---- */
-
-/* Where in a message a parameter's value comes from. */
-enum qd_selector_source {
-	QD_SOURCE_FIELD,
-	QD_SOURCE_PROPERTY,
-	QD_SOURCE_BODY,
-	QD_SOURCE_BODY_LENGTH,
-	QD_SOURCE_DELIVERY_MODE,
-	QD_SOURCE_DELIVERY_COUNT,
-	QD_SOURCE_REDELIVERED,
-};
-
-struct qd_selector_input {
-	enum qd_selector_source source;
-	const struct qd_field *field;
-	size_t name_offset; /* of a property's name, in the program's names */
-};
 
 /*
  * SQL would order any two values, but in MQ those of unlike types compare as false.  So the
@@ -43,13 +25,10 @@ enum qd_selector_outcome {
 	QD_OUTCOME_GREATER = 1 << 2,
 };
 
-/* A property's name is kept with this in front, for MQ counts "usr.size" and "size" as one. */
-#define QD_USER_FOLDER "usr."
-
 struct qd_selector_program {
-	struct qd_buffer sql;    /* yields a row for a message that matches */
-	struct qd_buffer inputs; /* a struct qd_selector_input for each parameter, from ?1 */
-	struct qd_buffer names;  /* each ends with a NUL */
+	bool is_value;        /* given: the text is an expression, not a condition */
+	struct qd_buffer sql; /* yields the value, or a row for a message that matches */
+	struct qd_binder binder;
 };
 
 int qd_selector_translate(const char *text, struct qd_selector_program *program,

@@ -24,27 +24,6 @@
 
 /* ---- The snapshot ---- */
 
-static int copy_pages(sqlite3 *from, const char *path, struct qd_error *error)
-{
-	sqlite3_backup *copying;
-	sqlite3 *to;
-	int rc = qd_sqlite_open(path, SQLITE_OPEN_READWRITE, "a backup", &to, error);
-
-	if (rc != 0)
-		return rc;
-	rc = qd_sqlite_run(to, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", error);
-	copying = rc == 0 ? qd_sqlite.sqlite3_backup_init(to, "main", from, "main") : NULL;
-
-	bool is_whole = copying && qd_sqlite.sqlite3_backup_step(copying, -1) == SQLITE_DONE;
-
-	if (copying && qd_sqlite.sqlite3_backup_finish(copying) != SQLITE_OK)
-		is_whole = false;
-	if (rc == 0 && !is_whole)
-		rc = qd_sqlite_fail(to, error);
-	qd_sqlite.sqlite3_close_v2(to);
-	return rc;
-}
-
 /* SQLite needs a name to write to.  What a death leaves under it, the next backup removes. */
 static int add_ledger(struct qd_database *ledger, int directory, struct qd_snapshot *snapshot,
                       struct qd_error *error)
@@ -63,7 +42,7 @@ static int add_ledger(struct qd_database *ledger, int directory, struct qd_snaps
 		rc = qd_fail_errno(error, QD_RC_RESOURCE_PROBLEM, "cannot copy the ledger");
 	else
 		rc = path.failed ? qd_fail_memory(error)
-		                 : copy_pages(ledger->handle, qd_buffer_text(&path), error);
+		                 : qd_sqlite_copy(ledger->handle, qd_buffer_text(&path), error);
 	if (rc == 0)
 		rc = qd_snapshot_add(snapshot, QD_LEDGER_FILE, file, error);
 	else

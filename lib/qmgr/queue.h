@@ -11,6 +11,8 @@
 #define QD_OPEN_ANY_INPUT                                                                          \
 	((unsigned)(QD_OPEN_INPUT | QD_OPEN_INPUT_SHARED | QD_OPEN_INPUT_EXCLUSIVE))
 
+#define QD_RECORD_LOCK_COUNT 1024 /* of one table */
+
 /* A handle's part in the user's unit of work. */
 struct qd_queue_work {
 	bool listed; /* it is on the connection's working list */
@@ -18,6 +20,7 @@ struct qd_queue_work {
 	uint64_t puts;
 	struct qd_buffer set_aside; /* the seqs of the messages whose dead letters it has put */
 	uint64_t newest_set_aside;
+	uint8_t *locks; /* a table's: a bit for each that it holds; or NULL */
 };
 
 struct qd_queue {
@@ -85,6 +88,9 @@ int qd_queue_refresh(struct qd_queue *queue, struct qd_error *error);
 
 /* Notes that the handle has work in the user's unit. */
 void qd_queue_enlist(struct qd_queue *queue);
+
+/* Gives up the locks that qd_record_lock has taken through a table's handle. */
+void qd_table_unlock(struct qd_queue *table);
 
 /* Refuses the options that a put and a get have in common, if they are bad. */
 int qd_check_call(unsigned bad_flags, int64_t wait_ms, struct qd_error *error);

@@ -5,13 +5,16 @@
  * connection keeps each table open once it has used it.
  */
 #include "base/name.h"
+#include "base/os.h"
 #include "qmgr/queue.h"
 #include "qmgr/retained.h"
+#include "store/messages.h"
 
 #include <stdio.h>
 
 #define TABLE_NAME_MAX 32
 #define RECORDS_PER_FETCH 1024
+#define LOCK_NAME_BYTES (QD_NAME_MAX + sizeof(" 4294967295"))
 
 /* ---- Tables ---- */
 
@@ -168,4 +171,58 @@ int qd_record_remove(struct qd_connection *connection, const char *table,
                      const struct qd_record *record, struct qd_error *error)
 {
 	return replace(connection, table, record, NULL, error);
+}
+
+/* ---- Locking ---- */
+
+static const char *lock_name(const struct qd_queue *table, uint32_t lock,
+                             char name[LOCK_NAME_BYTES])
+{
+	(void)snprintf(name, LOCK_NAME_BYTES, "%s %u", qd_queue_name(table), lock);
+	return name;
+}
+
+static bool holds(const struct qd_queue *table, uint32_t lock)
+{
+	return table->work.locks[lock / CHAR_BIT] & 1U << lock % CHAR_BIT;
+}
+
+/*
+ * Keys share locks because the kernel keeps a file's in one list.  They share by the store's own
+ * hash, since to its commit two keys with one hash are a conflict.
+ */
+int qd_record_lock(struct qd_connection *connection, const char *table, struct qd_bytes key,
+                   struct qd_error *error)
+{
+	uint32_t lock = qd_key_hash(key) % QD_RECORD_LOCK_COUNT;
+	struct qd_queue *queue = NULL;
+	char name[LOCK_NAME_BYTES];
+	int rc = check_key(key, error);
+
+	if (rc == 0)
+		rc = open_table(connection, table, true, &queue, error);
+	if (rc != 0)
+		return rc;
+	if (!queue->work.locks)
+		queue->work.locks = qd_os_allocate(QD_RECORD_LOCK_COUNT / CHAR_BIT);
+	if (!queue->work.locks)
+		return qd_fail_memory(error);
+	qd_queue_enlist(queue);
+	if (holds(queue, lock))
+		return 0;
+	rc = qd_store_lock(connection->store, lock_name(queue, lock, name), 0, error);
+	if (rc == 0)
+		queue->work.locks[lock / CHAR_BIT] |= (uint8_t)(1U << lock % CHAR_BIT);
+	return rc;
+}
+
+void qd_table_unlock(struct qd_queue *table)
+{
+	char name[LOCK_NAME_BYTES];
+
+	for (uint32_t lock = 0; table->work.locks && lock < QD_RECORD_LOCK_COUNT; lock++)
+		if (holds(table, lock))
+			qd_store_unlock(table->connection->store, lock_name(table, lock, name));
+	qd_os_free(table->work.locks);
+	table->work.locks = NULL;
 }

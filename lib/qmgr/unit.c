@@ -25,6 +25,7 @@ void qd_end_work(struct qd_connection *connection, bool committed)
 		if (queue->work.took)
 			qd_groups_end_work(&queue->reader.groups, committed);
 		qd_buffer_free(&queue->work.set_aside);
+		qd_table_unlock(queue);
 		queue->work = (struct qd_queue_work){ 0 };
 		qd_buffer_clear(&queue->poison.last_chances);
 		if (queue->closed) {
