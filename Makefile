@@ -10,12 +10,16 @@
 #   make lint       format, warnings, static analysis and structure; FILES=... chooses
 #   make format     lay out the C sources; FILES=... chooses
 #   make install    into $(DESTDIR)$(PREFIX); SETGID=group shares it; make uninstall reverses it
+#   make dist deb   a source archive and a Debian package, in build/
+#
+# PROGRAM_PREFIX=mq- installs qsub as mq-qsub, and so on, since batch schedulers have that name too.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
-MANDIR ?= $(PREFIX)/share/man
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
 
 CFLAGS ?= -O2 -g
 AWK ?= awk
@@ -127,15 +131,17 @@ demo: | $(AFTER_DEPS)
 
 # ---- Install ----
 
-manual_path = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))"
+tool_path = "$(DESTDIR)$(BINDIR)/$(PROGRAM_PREFIX)$(notdir $(1))"
+manual_name = $(if $(filter %.1,$(1)),$(PROGRAM_PREFIX))$(notdir $(1))
+manual_path = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(call manual_name,$(1))"
 
 # With SETGID=group these let in users who are outside the group; see qdeck-authority(7).
 MESSAGE_TOOLS = $(filter $(addprefix %/,qbrowse qdepth qget qmove qpub qput qreplay qrequest qsub \
 	qwork),$(TOOLS))
+tool_mode = $(if $(and $(SETGID),$(filter $(1),$(MESSAGE_TOOLS))),-g "$(SETGID)" -m 2755,-m 755)
 
 install: all
-	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(TOOLS)
-	$(if $(SETGID),install -g "$(SETGID)" -m 2755 -t "$(DESTDIR)$(BINDIR)" $(MESSAGE_TOOLS))
+	$(foreach tool,$(TOOLS),install -D $(call tool_mode,$(tool)) $(tool) $(call tool_path,$(tool)) &&) true
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(HEADERS)
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/libqdeck.a
 	install -m 644 $(BUILD)/libqdeck.so "$(DESTDIR)$(LIBDIR)/libqdeck.so.$(VERSION)"
@@ -147,7 +153,7 @@ install: all
 	$(foreach page,$(MANUALS),install -D -m 644 $(page) $(call manual_path,$(page)) &&) true
 
 uninstall:
-	rm -f $(foreach tool,$(notdir $(TOOLS)),"$(DESTDIR)$(BINDIR)/$(tool)") \
+	rm -f $(foreach tool,$(TOOLS),$(call tool_path,$(tool))) \
 		$(foreach header,$(notdir $(HEADERS)),"$(DESTDIR)$(INCLUDEDIR)/$(header)") \
 		$(foreach file,libqdeck.a libqdeck.so $(SONAME) libqdeck.so.$(VERSION) \
 			pkgconfig/qdeck.pc,"$(DESTDIR)$(LIBDIR)/$(file)") \
