@@ -30,6 +30,7 @@ struct launch {
 	char *const *command;
 	char **environment;
 	unsigned flags;
+	const struct qd_process_setting *setting;
 	pid_t parent;
 	int ours[PIPE_COUNT];
 	int theirs[PIPE_COUNT];
@@ -116,6 +117,16 @@ static bool open_pipes(struct launch *launch)
 	return true;
 }
 
+static bool enter_setting(const struct qd_process_setting *setting)
+{
+	for (int i = 0; i < STANDARD_FILES; i++)
+		if (setting->standard_files[i] > 0 && dup2(setting->standard_files[i], i) != i)
+			return false;
+	return (setting->kept_file == 0 || fcntl(setting->kept_file, F_SETFD, 0) == 0) &&
+	       (setting->group == 0 || setpgid(0, setting->group) == 0) &&
+	       (!setting->directory || chdir(setting->directory) == 0);
+}
+
 static _Noreturn void become_command(const struct launch *launch)
 {
 	bool ready = !(launch->flags & QD_PROCESS_OWN_GROUP) || setpgid(0, 0) == 0;
@@ -131,7 +142,7 @@ static _Noreturn void become_command(const struct launch *launch)
 	for (int i = 0; ready && i < STANDARD_FILES; i++)
 		ready = launch->theirs[i] < 0 || dup2(launch->theirs[i], i) == i;
 	/* Before the next step, which a change of ids would undo. */
-	ready = ready && qd_group_renounce();
+	ready = ready && qd_group_renounce() && enter_setting(launch->setting);
 	if (launch->flags & QD_PROCESS_DIES_WITH_US)
 		ready = ready && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
 		        getppid() == launch->parent;
@@ -178,10 +189,20 @@ static pid_t spawn(struct launch *launch)
 int qd_process_start(struct qd_process *process, char *const command[], char *const environment[],
                      unsigned flags, struct qd_error *error)
 {
+	static const struct qd_process_setting ours;
+
+	return qd_process_start_in(process, command, environment, flags, &ours, error);
+}
+
+int qd_process_start_in(struct qd_process *process, char *const command[],
+                        char *const environment[], unsigned flags,
+                        const struct qd_process_setting *setting, struct qd_error *error)
+{
 	struct launch launch = {
 		.command = command,
 		.environment = merge_environment(environment),
 		.flags = flags,
+		.setting = setting,
 		.parent = getpid(),
 		.ours = { -1, -1, -1, -1 },
 		.theirs = { -1, -1, -1, -1 },
@@ -197,7 +218,7 @@ int qd_process_start(struct qd_process *process, char *const command[], char *co
 	free((void *)launch.environment);
 	*process = (struct qd_process){
 		.id = id < 0 ? 0 : id,
-		.has_own_group = (flags & QD_PROCESS_OWN_GROUP) != 0,
+		.group = flags & QD_PROCESS_OWN_GROUP ? id : setting->group,
 		.input = launch.ours[STDIN_FILENO],
 		.output = launch.ours[STDOUT_FILENO],
 		.errors = launch.ours[STDERR_FILENO],
@@ -208,7 +229,7 @@ int qd_process_start(struct qd_process *process, char *const command[], char *co
 void qd_process_signal(const struct qd_process *process, int number)
 {
 	if (process->id > 0)
-		kill(process->has_own_group ? -process->id : process->id, number);
+		kill(process->group > 0 ? -process->group : process->id, number);
 }
 
 static void close_pipes(struct qd_process *process)

@@ -18,8 +18,8 @@ enum qd_process_flag {
 
 /* Our ends of the pipes are -1 where there is none. */
 struct qd_process {
-	pid_t id; /* 0 once it has been waited for */
-	bool has_own_group;
+	pid_t id;    /* 0 once it has been waited for */
+	pid_t group; /* if it is not ours: signals go to all of it */
 	int input;
 	int output;
 	int errors;
@@ -32,6 +32,18 @@ struct qd_process {
  */
 int qd_process_start(struct qd_process *process, char *const command[], char *const environment[],
                      unsigned flags, struct qd_error *error);
+
+/* What a command is given in place of what is ours.  A 0 changes nothing. */
+struct qd_process_setting {
+	int standard_files[3]; /* each above 2; it stays ours to close */
+	int kept_file;         /* stays open in the command, under the same number */
+	pid_t group;           /* a process group for it to join */
+	const char *directory;
+};
+
+int qd_process_start_in(struct qd_process *process, char *const command[],
+                        char *const environment[], unsigned flags,
+                        const struct qd_process_setting *setting, struct qd_error *error);
 
 /* Closes one of the pipes, if it is open, and sets it to -1. */
 void qd_process_close(int *pipe_end);
