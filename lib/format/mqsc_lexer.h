@@ -43,8 +43,10 @@ struct qd_mqsc_command {
 	struct qd_error fault; /* if the reason is not 0 there are no items; reading can go on */
 };
 
-/* All zeros is the start of a text.  The members are the lexer's own. */
+/* All zeros is the start of a text.  The members after the first are the lexer's own. */
 struct qd_mqsc_lexer {
+	bool keeps_case; /* of values without quotes too, as CSQUTIL's functions do */
+
 	struct qd_buffer undecoded;
 	struct qd_converter converter;
 	int32_t ccsid;           /* 0 until the start of the text has been seen */

@@ -81,8 +81,9 @@ static void copy_bare(struct splitter *splitter, bool is_value)
 			return;
 
 		char c = *splitter->at;
+		bool raises = c >= 'a' && c <= 'z' && !(is_value && splitter->lexer->keeps_case);
 
-		*splitter->out++ = (char)(c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c);
+		*splitter->out++ = (char)(raises ? c - 'a' + 'A' : c);
 	}
 }
 

@@ -259,6 +259,7 @@ static void show_object(struct qd_mqsc_display *display, const struct qd_object_
 	char shown[QD_VALUE_MAX + 1];
 	struct qd_value lead[] = { { &display->lead[0], shown },
 		                   { &display->lead[1], (char *)class->keyword } };
+	size_t shown_before = display->shown_count;
 	struct qd_object object;
 	struct qd_error error;
 
@@ -269,6 +270,8 @@ static void show_object(struct qd_mqsc_display *display, const struct qd_object_
 	else if (object.count > 0)
 		show(display, &(struct qd_object){ lead, .count = subject->selector ? 2 : 1 },
 		     &object);
+	if (display->call->session->made && display->shown_count > shown_before)
+		qd_mqsc_make_command(display->call->session, class, name, &object);
 	qd_object_free(&object);
 }
 

@@ -121,6 +121,28 @@ static bool keep_lasting_part(const struct qd_object_class *class, struct qd_obj
 	return has_value(object, "DURABLE", "YES");
 }
 
+void qd_mqsc_make_command(struct qd_mqsc_session *session, const struct qd_object_class *class,
+                          const char *name, struct qd_object *object)
+{
+	static const char *const verbs[] = { "DEFINE", "DEFINE", "ALTER", "DELETE" };
+	static const char *const ends[] = { CONTINUATION "NOREPLACE", CONTINUATION "REPLACE", "",
+		                            "" };
+	const struct qd_mqsc_subject *subject = qd_mqsc_subject_of(class);
+	enum qd_mqsc_making making = subject->nameless ? QD_MQSC_MAKE_ALTER : session->making;
+	bool deletes = session->making == QD_MQSC_MAKE_DELETE;
+
+	if (!keep_lasting_part(class, object) || (deletes && (subject->nameless || subject->dump)))
+		return;
+	if (subject->dump) {
+		subject->dump(session->made, class, name, object);
+		return;
+	}
+	add_head(session->made, verbs[making], class, qd_bytes_of(name));
+	if (!deletes)
+		add_differences(session->made, object, &(struct qd_object){ 0 });
+	qd_buffer_printf(session->made, "%s\n", ends[making]);
+}
+
 static int dump_class(struct qd_mqsc_session *session, const struct qd_object_class *class,
                       struct qd_error *error)
 {

@@ -15,6 +15,13 @@ enum qd_mqsc_status {
 	QD_MQSC_NOT_RUN = 20,
 };
 
+enum qd_mqsc_making {
+	QD_MQSC_MAKE_DEFINE,
+	QD_MQSC_MAKE_REPLACE,
+	QD_MQSC_MAKE_ALTER,
+	QD_MQSC_MAKE_DELETE,
+};
+
 struct qd_mqsc_session {
 	struct qd_connection *connection; /* NULL: check the commands, and run none */
 	bool echo;
@@ -23,6 +30,10 @@ struct qd_mqsc_session {
 	void (*complain)(void *context, size_t line,
 	                 const struct qd_error *error); /* line 0: none */
 	void *context;
+
+	/* If set, each object that is displayed adds a command here, as CSQUTIL's MAKEDEF asks. */
+	struct qd_buffer *made;
+	enum qd_mqsc_making making;
 
 	uint64_t read_count;
 	uint64_t malformed_count;
