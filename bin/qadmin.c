@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -159,11 +158,10 @@ static int run_script(struct run *run, const struct script *script, struct qd_er
 /* A mistyped name must not make a queue manager, so only DEFAULT is ever made. */
 static int connect_to(struct run *run, const char *qmgr, struct qd_error *error)
 {
-	const char *name = qmgr ? qmgr : getenv("QDECK_QMGR");
-	bool is_default = !name || name[0] == '\0' || strcmp(name, "DEFAULT") == 0;
+	bool creates = qd_cli_is_default_qmgr(qmgr) && !run->dump;
 
-	return qd_cli_connect(qmgr, is_default && !run->dump ? QD_CONNECT_CREATE : 0,
-	                      &run->session.connection, error);
+	return qd_cli_connect(qmgr, creates ? QD_CONNECT_CREATE : 0, &run->session.connection,
+	                      error);
 }
 
 /* Nothing runs unless every file can be opened. */

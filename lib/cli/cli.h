@@ -124,6 +124,9 @@ void qd_cli_progress_clear(void);
 int qd_cli_connect(const char *qmgr, unsigned flags, struct qd_connection **connection,
                    struct qd_error *error);
 
+/* Whether it stands for DEFAULT, the one queue manager that no slip of the hand can name. */
+bool qd_cli_is_default_qmgr(const char *qmgr);
+
 /* Fails with QD_RC_INTERRUPTED once a signal has come. */
 int qd_cli_check_signal(struct qd_error *error);
 

@@ -9,6 +9,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define CONNECTIONS_MAX 256
@@ -64,6 +66,13 @@ int qd_cli_connect(const char *qmgr, unsigned flags, struct qd_connection **conn
 	if (++connection_count == 1)
 		catch_signals();
 	return qd_cli_check_signal(error);
+}
+
+bool qd_cli_is_default_qmgr(const char *qmgr)
+{
+	const char *name = qmgr ? qmgr : getenv("QDECK_QMGR");
+
+	return !name || name[0] == '\0' || strcmp(name, "DEFAULT") == 0;
 }
 
 int qd_cli_check_signal(struct qd_error *error)
