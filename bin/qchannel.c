@@ -98,9 +98,14 @@ static void ended(void *context, const struct qd_channel *channel,
 		            totals->undelivered);
 }
 
+static void show_progress(uint64_t messages)
+{
+	qd_cli_progress(messages, 0, "carried");
+}
+
 static int run(struct request *request, struct qd_error *error)
 {
-	const struct qd_channel_set set = { list, ended, request };
+	const struct qd_channel_set set = { list, ended, request, show_progress };
 	const struct qd_channel_options options = {
 		.wait_ms = request->stopping.wait_ms,
 		.max_time_ms = request->stopping.max_time_ms,

@@ -80,7 +80,7 @@ bool qd_agent_goes_on(struct qd_agent *agent)
 
 int64_t qd_agent_idle_ms(struct qd_agent *agent)
 {
-	int64_t idle_ms = (qd_os_monotonic_ns() - *agent->last_work_ns) / QD_NS_PER_MS;
+	int64_t idle_ms = (qd_os_monotonic_ns() - agent->activity->last_ns) / QD_NS_PER_MS;
 	int64_t left_ms = follows(agent) ? INT64_MAX : agent->options->wait_ms - idle_ms;
 
 	agent->is_ending |= left_ms <= 0;
@@ -150,8 +150,9 @@ int qd_agent_commit(struct qd_agent *agent, struct qd_error *error)
 	agent->totals->messages += work.messages;
 	agent->totals->bytes += work.bytes;
 	agent->totals->undelivered += work.undelivered;
+	agent->activity->messages += work.messages;
 	if (work.messages + work.undelivered > 0)
-		*agent->last_work_ns = qd_os_monotonic_ns();
+		agent->activity->last_ns = qd_os_monotonic_ns();
 	return 0;
 }
 
@@ -340,13 +341,13 @@ int qd_channel_run(struct qd_connection *connection, const struct qd_channel *ch
                    struct qd_error *error)
 {
 	int64_t max_time_ms = options->max_time_ms;
+	struct qd_channel_activity own = { .last_ns = qd_os_monotonic_ns() };
 	struct qd_agent agent = {
 		.site = { connection, channel },
 		.options = options,
 		.totals = totals,
 		.deadline = qd_deadline_after(max_time_ms > 0 ? max_time_ms : QD_WAIT_FOREVER),
-		.own_work_ns = qd_os_monotonic_ns(),
-		.last_work_ns = options->last_work_ns ? options->last_work_ns : &agent.own_work_ns,
+		.activity = options->activity ? options->activity : &own,
 		.pacer.rate = options->rate,
 	};
 	struct qd_error ignored;

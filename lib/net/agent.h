@@ -21,8 +21,7 @@ struct qd_agent {
 	/* agent.c's own. */
 	int64_t deadline;
 	int64_t orders_deadline; /* when they are next read */
-	_Atomic int64_t own_work_ns;
-	_Atomic int64_t *last_work_ns;
+	struct qd_channel_activity *activity;
 	struct qd_pacer pacer;
 	bool is_ending;
 	bool is_recalled; /* an order has come that needs a new attempt */

@@ -58,6 +58,11 @@ int qd_channel_read_all(struct qd_connection *connection, const char *pattern,
 
 /* ---- Running one (agent.c) ---- */
 
+struct qd_channel_activity {
+	_Atomic int64_t last_ns; /* when a message last moved, on the monotonic clock */
+	_Atomic uint64_t messages;
+};
+
 struct qd_channel_options {
 	int64_t wait_ms;     /* for each next message; under QD_WAIT_FOREVER failures are retried */
 	int64_t max_time_ms; /* 0: no limit */
@@ -65,11 +70,8 @@ struct qd_channel_options {
 	uint64_t commit_every; /* at most so many messages in a unit of work; 0: any number */
 
 	const atomic_bool *is_cancelled;
-	void (*note)(const char *text); /* from any thread */
-
-	/* When a message last moved, on the monotonic clock, for runs that end together; or NULL.
-	 */
-	_Atomic int64_t *last_work_ns;
+	void (*note)(const char *text);       /* from any thread */
+	struct qd_channel_activity *activity; /* shared by runs that end together; may be NULL */
 };
 
 enum qd_channel_end {
@@ -105,6 +107,8 @@ struct qd_channel_set {
 	void (*ended)(void *context, const struct qd_channel *channel,
 	              const struct qd_channel_totals *totals, const struct qd_error *failure);
 	void *context;
+
+	void (*progress)(uint64_t messages); /* told as that count grows; may be NULL */
 };
 
 /* Gives each channel a thread and a connection.  The set's functions run in the caller's. */

@@ -272,12 +272,23 @@ static int date_oldest(struct sender *sender, struct qd_error *error)
 	return rc;
 }
 
+static int learn_partner(struct sender *sender, struct qd_error *error)
+{
+	struct qd_claim claim;
+	int rc = qd_link_claim(sender->agent->link, &claim, error);
+
+	qd_name_copy(sender->state->status.partner, claim.qmgr);
+	return rc;
+}
+
 /* S2 */
 static int confirm(struct sender *sender, uint64_t number, struct qd_error *error)
 {
 	struct qd_channel_state *state = sender->state;
 	int rc = 0;
 
+	if (state->confirmed < number && state->status.partner[0] == '\0')
+		rc = learn_partner(sender, error);
 	while (rc == 0 && state->confirmed < number) {
 		uint64_t end = QD_MIN(number, state->confirmed + SHIFTS_PER_COMMIT);
 
@@ -366,7 +377,6 @@ static int reset(struct sender *sender, struct qd_error *error)
 static int begin(struct sender *sender, struct qd_error *error)
 {
 	struct qd_channel_state *state = sender->state;
-	struct qd_claim claim;
 	int rc = open_queue(sender, error);
 
 	sender->published = state->sent;
@@ -375,11 +385,8 @@ static int begin(struct sender *sender, struct qd_error *error)
 	if (rc == 0 && state->resets != sender->agent->orders.resets)
 		rc = reset(sender, error);
 	if (rc == 0)
-		rc = qd_link_claim(sender->agent->link, &claim, error);
-	if (rc != 0)
-		return rc;
-	qd_name_copy(state->status.partner, claim.qmgr);
-	return check(sender, true, error);
+		rc = learn_partner(sender, error);
+	return rc != 0 ? rc : check(sender, true, error);
 }
 
 static int take_turn(struct sender *sender, struct qd_error *error)
@@ -389,7 +396,8 @@ static int take_turn(struct sender *sender, struct qd_error *error)
 	size_t most = qd_agent_allowance(agent);
 	int rc;
 
-	if (state->confirmed < state->sent && qd_deadline_left_ms(sender->check_deadline) == 0)
+	/* With nothing to confirm it still shows that the servers are there. */
+	if (qd_deadline_left_ms(sender->check_deadline) == 0)
 		return check(sender, sender->check_ms >= SUSPICIOUS_CHECK_MS, error);
 	if (sender->published < state->last)
 		return publish_some(sender, error);

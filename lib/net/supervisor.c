@@ -24,7 +24,8 @@ struct supervisor {
 	int64_t deadline;
 	struct runner *runners;
 	_Atomic uint32_t endings; /* to sleep on */
-	_Atomic int64_t last_work_ns;
+	struct qd_channel_activity activity;
+	uint64_t told_messages;
 	bool is_ending;
 };
 
@@ -79,7 +80,7 @@ static int start(struct supervisor *supervisor, const struct qd_channel *channel
 	runner->options = *supervisor->options;
 	runner->options.max_time_ms = left_ms == QD_WAIT_FOREVER ? 0 : QD_MAX(left_ms, 1);
 	runner->options.is_cancelled = &runner->is_dismissed;
-	runner->options.last_work_ns = &supervisor->last_work_ns;
+	runner->options.activity = &supervisor->activity;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &usual);
 	errno = pthread_create(&runner->thread, NULL, run, runner);
@@ -115,6 +116,15 @@ static void reap(struct supervisor *supervisor)
 		*link = runner->next;
 		qd_os_free(runner);
 	}
+}
+
+static void tell_progress(struct supervisor *supervisor)
+{
+	uint64_t messages = supervisor->activity.messages;
+
+	if (supervisor->set->progress && messages != supervisor->told_messages)
+		supervisor->set->progress(messages);
+	supervisor->told_messages = messages;
 }
 
 /* ---- Keeping to the set ---- */
@@ -175,7 +185,7 @@ int qd_channels_run(struct qd_connection *connection, const struct qd_channel_se
 		.set = set,
 		.options = options,
 		.deadline = qd_deadline_after(max_time_ms > 0 ? max_time_ms : QD_WAIT_FOREVER),
-		.last_work_ns = qd_os_monotonic_ns(),
+		.activity.last_ns = qd_os_monotonic_ns(),
 	};
 	int64_t scan_deadline = qd_deadline_after(SCAN_MS);
 	int rc = scan(&supervisor, true, error);
@@ -184,6 +194,7 @@ int qd_channels_run(struct qd_connection *connection, const struct qd_channel_se
 		uint32_t endings = supervisor.endings;
 		bool starts_more;
 
+		tell_progress(&supervisor);
 		reap(&supervisor);
 		supervisor.is_ending |= rc != 0 || *options->is_cancelled;
 		starts_more = follows(&supervisor) && !supervisor.is_ending &&

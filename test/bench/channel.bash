@@ -16,7 +16,7 @@ plain_stream() {
 
 time_plain_publishing() {
 	plain_stream CREATE '{"name":"PLAIN","subjects":["plain"],"num_replicas":3}' >/dev/null
-	seconds jetstream "nats://127.0.0.1:$(nats_port "$(nats_leader PLAIN)" client)" batch
+	seconds jetstream "nats://127.0.0.1:$(nats_port "$(nats_leader PLAIN)" client)" bodies
 	[[ $(plain_stream INFO | jq .state.messages) == "$1" ]]
 	plain_stream DELETE >/dev/null
 }
@@ -25,7 +25,7 @@ bench_channel() {
 	local count=200000 plains=() sends=() wholes=() plain send whole round n
 	local -x QDECK_HOME=$PWD/ends
 
-	lines $count >batch
+	lines $count >bodies
 	TMPDIR=$PWD nats_start 3
 	for n in 1 2 3; do
 		servers+=("$(nats_pid $n)")
@@ -34,11 +34,11 @@ bench_channel() {
 	mqsc HERE "PING CHANNEL($CHANNEL)"
 	for ((round = 0; round < ${repeats:?}; round++)); do
 		plains+=("$(time_plain_publishing $count)")
-		qput -m HERE OUT batch
+		qput -m HERE OUT bodies
 		sync -f .
 		sends+=("$(seconds qchannel -m HERE 2>/dev/null)")
 		wholes+=("$(calculate "${sends[-1]} + $(seconds qchannel -m THERE 2>/dev/null)")")
-		qget -m THERE IN | cmp - batch
+		qget -m THERE IN | cmp - bodies
 	done
 	servers=()
 	nats_stop
@@ -48,5 +48,5 @@ bench_channel() {
 	row 'a channel, queue to queue' "$(rate "$(calculate "$count / $whole")")" \
 		"JetStream publishing $(rate "$(calculate "$count / $plain")"); the sender alone $(rate "$(calculate "$count / $send")")" \
 		"$plain / $whole" least 1
-	rm -r batch ends
+	rm -r bodies ends
 }
