@@ -1,7 +1,6 @@
 /* qwork.c - run a command for each message, and commit when it succeeds. */
 #include "base/os.h"
-#include "cli/reading.h"
-#include "format/selector.h"
+#include "cli/gating.h"
 #include "work/command.h"
 
 #include <inttypes.h>
@@ -31,6 +30,7 @@ struct request {
 	struct qd_work_options work;
 	struct qd_command command;
 	struct qd_framing framing;
+	struct qd_queue *queue; /* once it is open */
 };
 
 static const struct qd_option running_options[] = {
@@ -102,6 +102,7 @@ static void check_request(const struct request *request, const struct qd_argumen
 
 	if (arguments->operand_count != 1 || !arguments->command)
 		qd_cli_usage("name one queue, then a command after --");
+	qd_cli_gating_check(&request->selection);
 	if (to && request->command.replies)
 		qd_cli_usage("the output goes either --to a queue or as a --reply");
 	if ((to || request->command.replies) && request->framing.kind == QD_FRAMING_DUMP)
@@ -143,10 +144,12 @@ static int work(struct request *request, const struct qd_arguments *arguments,
 			"--to names the queue that is being read, so the work would never end");
 	if (rc != 0)
 		return rc;
+	request->queue = queue;
 	command->arguments = arguments->command;
 	command->wait_ms = request->stopping.wait_ms;
 	qd_cli_selection_apply(&request->selection, &options->selection);
 	options->selection.flags = qd_cli_group_flags(&request->selection);
+	options->rules = request->selection.rules;
 	options->handler_context = command;
 	/* The line of progress would garble what the commands print. */
 	options->progress =
@@ -196,6 +199,7 @@ int main(int argc, char *argv[])
 		{ "Running", running_options, handle_option, &request },
 		{ "Failures", failure_options, handle_option, &request },
 		QD_CLI_SELECTION_GROUP(&request.selection),
+		QD_CLI_GATING_GROUP(&request.selection),
 		QD_CLI_STOPPING_GROUP(&request.stopping),
 		QD_CLI_TAKING_GROUP(&request.stopping),
 		QD_CLI_GROUPING_GROUP(&request.selection),
@@ -225,6 +229,7 @@ int main(int argc, char *argv[])
 		qd_cli_note("%" PRIu64 " done, %" PRIu64 " set aside, %" PRIu64 " left for a retry",
 		            totals.done, totals.set_aside,
 		            totals.failed + totals.postponed + totals.stuck);
-	qd_selector_free(request.selection.selector);
+	status = qd_cli_gating_report(&totals.gate, request.queue, arguments.verbose, status);
+	qd_cli_selection_free(&request.selection);
 	return qd_cli_finish(status);
 }

@@ -127,7 +127,7 @@ int qd_gate_set_aside(struct qd_lane *lane, struct qd_batch *batch, size_t place
 /* Adds to the unit of work that all it has been given, and has not withdrawn, is processed. */
 int qd_gate_record(struct qd_lane *lane, struct qd_error *error);
 
-/* Does nothing if no unit has begun. */
+/* Does nothing if no unit has begun.  committed counts only for the totals and the notes. */
 void qd_gate_end_unit(struct qd_lane *lane, bool committed);
 
 /* The lanes go first.  The gate keeps its totals, and does not own its rules. */

@@ -164,7 +164,10 @@ static void report_gap(const struct candidate *candidate, int64_t waited_ms)
 	series->reported_gap = series->next;
 }
 
-/* The unit owns the series, so the missing event is in nobody's hands. */
+/*
+ * The unit owns the series, so the missing event is in nobody's hands.  A skip only moves the
+ * position, so that it can be committed whatever becomes of the event behind it.
+ */
 static int judge_gap(struct candidate *candidate)
 {
 	const struct qd_gate_rules *rules = &candidate->lane->gate->rules;
@@ -174,10 +177,11 @@ static int judge_gap(struct candidate *candidate)
 		return decide(candidate, FATE_EARLY);
 	if (candidate->series->reported_gap != candidate->series->next)
 		report_gap(candidate, waited_ms);
-	if (!rules->skips_gaps)
-		return decide(candidate, FATE_EARLY);
-	candidate->lane->gate->review_deadline = 0; /* for the next gap may be as old */
-	return 0;
+	if (rules->skips_gaps) {
+		candidate->series->next = candidate->number;
+		candidate->lane->gate->review_deadline = 0; /* for the next gap may be as old */
+	}
+	return decide(candidate, FATE_EARLY);
 }
 
 static int check_turn(struct candidate *candidate, struct qd_error *error)

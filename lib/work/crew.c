@@ -37,6 +37,7 @@ void qd_run_dismiss(struct qd_worker *worker)
 	if (options->governor && worker->queue)
 		options->governor->dismiss(options->handler_context, worker->attempt.worker);
 	qd_buffer_free(&worker->attempt.detail);
+	qd_lane_free(&worker->lane);
 	if (worker == run->workers) /* C1 */
 		return;
 	run->connected -= worker->queue != NULL;

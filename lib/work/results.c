@@ -39,7 +39,7 @@ static void take_after(struct putting *putting, const struct qd_message *origina
 	descriptor->topic = NULL;
 	descriptor->remote_queue[0] = '\0';
 	descriptor->remote_qmgr[0] = '\0';
-	qd_work_keep_properties(descriptor, &putting->properties);
+	qd_properties_without_account(descriptor, &putting->properties);
 	descriptor->properties = QD_ITEMS(&putting->properties, struct qd_property);
 	descriptor->property_count = QD_ITEM_COUNT(&putting->properties, struct qd_property);
 	result->correl_id = original->correl_id;

@@ -11,6 +11,7 @@
 struct qd_worker {
 	struct qd_run *run;
 	struct qd_queue *queue;
+	struct qd_lane lane;
 	struct qd_attempt attempt;
 	bool is_busy;          /* its thread has been started and not joined */
 	bool is_trial;         /* its attempt tests an open circuit */
@@ -44,6 +45,7 @@ struct qd_run {
 
 	uint64_t handed_over; /* towards the limit */
 	uint64_t suspects;    /* messages of failed batches that have yet to go alone */
+	struct qd_gate gate;
 	struct qd_returns returns;
 	struct qd_pacer pacer;
 	struct qd_breaker breaker; /* as last read */

@@ -8,7 +8,6 @@
 #include "work/run.h"
 
 #include "format/duration.h"
-#include "format/escape.h"
 #include "format/id.h"
 
 #include <inttypes.h>
@@ -137,53 +136,13 @@ static int send_back(struct qd_worker *worker, enum qd_return_kind kind, struct 
 
 /* ---- To the backout queue ---- */
 
-static void add_text_property(struct qd_buffer *properties, const char *name, struct qd_bytes text)
-{
-	const struct qd_property property = { .name = name, .type = QD_TYPE_STRING, .bytes = text };
-
-	if (text.length > 0)
-		qd_buffer_add(properties, &property, sizeof(property));
-}
-
-void qd_work_keep_properties(const struct qd_descriptor *descriptor, struct qd_buffer *properties)
-{
-	qd_buffer_clear(properties);
-	for (size_t i = 0; i < descriptor->property_count; i++) {
-		const struct qd_property *property = &descriptor->properties[i];
-
-		if (strcmp(property->name, QD_WORK_CAUSE_PROPERTY) != 0 &&
-		    strcmp(property->name, QD_WORK_DETAIL_PROPERTY) != 0)
-			qd_buffer_add(properties, property, sizeof(*property));
-	}
-}
-
-/* Where there is no room for the account, the message goes without it. */
 static int put_dead_letter(struct qd_worker *worker, int reason, struct qd_error *error)
 {
 	const struct qd_attempt *attempt = &worker->attempt;
-	struct qd_message letter = attempt->batch.messages[0];
-	struct qd_descriptor descriptor = *letter.descriptor;
-	struct qd_buffer properties = { 0 };
-	struct qd_buffer cause = { 0 };
-	struct qd_buffer detail = { 0 };
-	int rc;
+	const struct qd_account account = { reason, attempt->cause,
+		                            qd_buffer_bytes(&attempt->detail) };
 
-	qd_escape(&cause, qd_bytes_of(attempt->cause));
-	qd_escape_lines(&detail, qd_buffer_bytes(&attempt->detail));
-	qd_work_keep_properties(&descriptor, &properties);
-	add_text_property(&properties, QD_WORK_CAUSE_PROPERTY, qd_buffer_bytes(&cause));
-	add_text_property(&properties, QD_WORK_DETAIL_PROPERTY, qd_buffer_bytes(&detail));
-	descriptor.properties = QD_ITEMS(&properties, struct qd_property);
-	descriptor.property_count = QD_ITEM_COUNT(&properties, struct qd_property);
-	if (!properties.failed)
-		letter.descriptor = &descriptor;
-	rc = qd_set_aside(worker->queue, &letter, reason, error);
-	if (rc == QD_RC_PROPERTIES_TOO_BIG)
-		rc = qd_set_aside(worker->queue, &attempt->batch.messages[0], reason, error);
-	qd_buffer_free(&properties);
-	qd_buffer_free(&cause);
-	qd_buffer_free(&detail);
-	return rc;
+	return qd_set_aside_with_account(worker->queue, attempt->batch.messages, &account, error);
 }
 
 static int set_aside(struct qd_worker *worker, int reason, struct qd_error *error)

@@ -5,6 +5,7 @@
  * T2  A trial is one message.  Since a failed one counts no backout, trials move on to the next
  *     message once one has had as many as would have set it aside.
  * T3  A group is never narrowed: it is one attempt, and has one fate.
+ * T4  What the gate drops or sets aside is committed by itself, since an attempt may fail.
  */
 #include "work/run.h"
 
@@ -24,6 +25,48 @@ static int filter(void *context, const struct qd_message *message, bool *accept,
 	return selection->filter(selection->filter_context, message, accept, error);
 }
 
+/* Narrows the batch to count messages from first, and gives the others back. */
+static int keep(struct qd_worker *worker, size_t first, size_t count, struct qd_error *error)
+{
+	struct qd_batch *batch = &worker->attempt.batch;
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < batch->count; i++) {
+		if (i >= first && i < first + count)
+			continue;
+		rc = qd_gate_withdraw(&worker->lane, batch, i, error);
+		if (rc == 0)
+			rc = qd_release(worker->queue, &batch->messages[i], error);
+	}
+	*batch = (struct qd_batch){ batch->messages + first, count };
+	return rc;
+}
+
+/* T4 */
+static int get_through_gate(struct qd_worker *worker, const struct qd_get_options *options,
+                            struct qd_error *error)
+{
+	struct qd_lane *lane = &worker->lane;
+	int rc;
+
+	qd_gate_end_unit(lane, false);
+	lane->gate = &worker->run->gate;
+	lane->connection = worker->attempt.connection;
+	lane->queue = worker->queue;
+	lane->takes_one_per_key = worker->is_trial;
+	rc = qd_gate_get(lane, options, &worker->attempt.batch, error);
+	if (rc != 0 || (worker->attempt.batch.count > 0 && lane->duplicates + lane->set_aside == 0))
+		return rc;
+	rc = keep(worker, 0, 0, error);
+	if (rc == 0)
+		rc = qd_gate_record(lane, error);
+	if (rc == 0)
+		rc = qd_commit(lane->connection, error);
+	qd_gate_end_unit(lane, rc == 0);
+	return rc;
+}
+
+/* The batch may be empty, though the queue is not. */
 static int get(struct qd_worker *worker, size_t max_count, int64_t wait_ms, struct qd_error *error)
 {
 	struct qd_run *run = worker->run;
@@ -43,26 +86,13 @@ static int get(struct qd_worker *worker, size_t max_count, int64_t wait_ms, stru
 		options.filter = filter;
 		options.filter_context = run;
 	}
-	rc = qd_get_batch(worker->queue, &options, batch, error);
+	rc = get_through_gate(worker, &options, error);
 	worker->group_seq = 0;
 	worker->followers = 0;
 	worker->group_count = batch->count;
 	if (rc == 0 && (options.flags & QD_GET_LOGICAL_ORDER) &&
 	    qd_message_is_grouped(batch->messages))
 		worker->group_seq = batch->messages[0].seq;
-	return rc;
-}
-
-/* Narrows the batch to count messages from first, and gives the others back. */
-static int keep(struct qd_worker *worker, size_t first, size_t count, struct qd_error *error)
-{
-	struct qd_batch *batch = &worker->attempt.batch;
-	int rc = 0;
-
-	for (size_t i = 0; rc == 0 && i < batch->count; i++)
-		if (i < first || i >= first + count)
-			rc = qd_release(worker->queue, &batch->messages[i], error);
-	*batch = (struct qd_batch){ batch->messages + first, count };
 	return rc;
 }
 
@@ -79,7 +109,9 @@ static int take_trial(struct qd_worker *worker, int64_t wait_ms, struct qd_error
 	rc = get(worker, passed + 1, wait_ms, error);
 	if (rc == 0 && worker->group_seq != 0) /* T3 */
 		return qd_run_take_again(worker, error);
-	return rc != 0 ? rc : keep(worker, passed % worker->attempt.batch.count, 1, error);
+	if (rc != 0 || worker->attempt.batch.count == 0)
+		return rc;
+	return keep(worker, passed % worker->attempt.batch.count, 1, error);
 }
 
 /* T1.  A message that turns out to be alone is got again, so that a death counts against it. */
@@ -90,7 +122,7 @@ static int take_batch(struct qd_worker *worker, size_t max_count, int64_t wait_m
 	size_t fresh = 0;
 	int rc = get(worker, max_count, wait_ms, error);
 
-	if (rc != 0 || max_count == 1 || worker->group_seq != 0) /* T3 */
+	if (rc != 0 || batch->count == 0 || max_count == 1 || worker->group_seq != 0) /* T3 */
 		return rc;
 	while (fresh < batch->count && batch->messages[fresh].backout_count == 0)
 		fresh++;
@@ -134,7 +166,7 @@ int qd_run_take(struct qd_worker *worker, size_t max_count, int64_t wait_ms, boo
 		batch->count = 0;
 		return 0;
 	}
-	if (rc != 0)
+	if (rc != 0 || batch->count == 0)
 		return rc;
 	if (run->suspects > 0 && batch->messages[0].backout_count == 0)
 		run->suspects--;

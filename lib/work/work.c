@@ -19,12 +19,6 @@
 
 #include <inttypes.h>
 
-/* Of two waits, either of which may be QD_WAIT_FOREVER. */
-static int64_t shorter(int64_t a_ms, int64_t b_ms)
-{
-	return (uint64_t)a_ms < (uint64_t)b_ms ? a_ms : b_ms;
-}
-
 /* ---- Workers ---- */
 
 /* Hands over the rest of a group, a batch at a time, for as long as all goes well. */
@@ -56,6 +50,8 @@ static void *run_attempt(void *context)
 	worker->rc = run->options->handler(run->options->handler_context, attempt, &worker->error);
 	if (worker->rc == 0)
 		worker->rc = finish_group(worker);
+	if (worker->rc == 0 && attempt->verdict == QD_VERDICT_DONE)
+		worker->rc = qd_gate_record(&worker->lane, &worker->error);
 	if (worker->rc == 0 && attempt->verdict == QD_VERDICT_DONE)
 		worker->rc = qd_commit(attempt->connection, &worker->error);
 	worker->has_finished = true;
@@ -92,6 +88,7 @@ static void make_idle(struct qd_worker *worker)
 	struct qd_error ignored;
 
 	(void)qd_back_out(worker->attempt.connection, 0, &ignored);
+	qd_gate_end_unit(&worker->lane, false);
 	if (worker->is_trial)
 		qd_breaker_end_trial(worker->attempt.connection, worker->run->queue_name);
 	worker->is_trial = false;
@@ -165,8 +162,8 @@ static int begin_trial(struct qd_worker *worker, struct qd_error *error)
 static int consult_breaker(struct qd_worker *worker, bool *may_take, struct qd_error *error)
 {
 	struct qd_run *run = worker->run;
-	int64_t patience_ms = shorter(qd_deadline_left_ms(run->wait_deadline),
-	                              qd_deadline_left_ms(run->end_deadline));
+	int64_t patience_ms = qd_shorter_wait_ms(qd_deadline_left_ms(run->wait_deadline),
+	                                         qd_deadline_left_ms(run->end_deadline));
 	int64_t cooling_ms;
 	int rc = read_breaker(worker, error);
 
@@ -203,12 +200,13 @@ static int64_t wake_rested(struct qd_run *run)
 static int64_t choose_wait_ms(const struct qd_worker *worker)
 {
 	struct qd_run *run = worker->run;
-	int64_t wait_ms = shorter(qd_deadline_left_ms(run->wait_deadline), wake_rested(run));
+	int64_t wait_ms =
+		qd_shorter_wait_ms(qd_deadline_left_ms(run->wait_deadline), wake_rested(run));
 
 	if (run->busy > 0 || worker->is_trial)
-		wait_ms = shorter(wait_ms, QD_WORK_SLICE_MS); /* W3 */
-	wait_ms = shorter(wait_ms, run->limits.look_ms);
-	return shorter(wait_ms, qd_deadline_left_ms(run->end_deadline));
+		wait_ms = qd_shorter_wait_ms(wait_ms, QD_WORK_SLICE_MS); /* W3 */
+	wait_ms = qd_shorter_wait_ms(wait_ms, run->limits.look_ms);
+	return qd_shorter_wait_ms(wait_ms, qd_deadline_left_ms(run->end_deadline));
 }
 
 /* Another run may have opened the circuit while this one waited. */
@@ -231,7 +229,7 @@ static void face_dry_queue(struct qd_run *run, int64_t *pause_ms)
 	    (run->limits.is_failing || (would_end && run->has_progressed))) { /* W4 */
 		qd_run_end_rest(run);
 		*pause_ms = 0;
-	} else if (would_end) {
+	} else if (would_end && !qd_gate_is_blocked(&run->gate)) {
 		run->is_over = true;
 	}
 }
@@ -248,7 +246,7 @@ static int take(struct qd_worker *worker, size_t max_count, int64_t *pause_ms,
 	                 ? options->supply(options->handler_context, worker->queue, &wait_ms, error)
 	                 : 0;
 
-	wait_ms = shorter(wait_ms, choose_wait_ms(worker));
+	wait_ms = qd_shorter_wait_ms(wait_ms, choose_wait_ms(worker));
 	if (rc == 0)
 		rc = qd_run_take(worker, max_count, wait_ms, &is_dry, error);
 	*pause_ms = is_dry && wait_ms == 0 ? QD_WORK_SLICE_MS : 0;
@@ -293,13 +291,13 @@ static int find_work(struct qd_run *run, int64_t *pause_ms, struct qd_error *err
 		return rc;
 	if (run->limits.hold_ms != 0) {
 		run->is_over = is_known_dry(run);
-		*pause_ms = shorter(*pause_ms, run->limits.hold_ms);
+		*pause_ms = qd_shorter_wait_ms(*pause_ms, run->limits.hold_ms);
 		return 0;
 	}
 	if (qd_pacer_allowance(&run->pacer, now_ns) == 0) {
 		run->is_over = is_known_dry(run);
-		*pause_ms =
-			shorter(*pause_ms, qd_pacer_delay_ns(&run->pacer, now_ns) / QD_NS_PER_MS);
+		*pause_ms = qd_shorter_wait_ms(*pause_ms, qd_pacer_delay_ns(&run->pacer, now_ns) /
+		                                                  QD_NS_PER_MS);
 		return 0;
 	}
 	rc = qd_run_find_idle_worker(run, &worker, error);
@@ -384,6 +382,7 @@ int qd_work(struct qd_connection *connection, struct qd_queue *queue,
 		.workers = qd_os_allocate(options->workers * sizeof(struct qd_worker)),
 		.ceiling = options->workers,
 		.connected = 1,
+		.gate = { .rules = options->rules, .note = options->note },
 		.pacer.rate = options->rate,
 		.end_deadline = qd_deadline_after(max_time_ms),
 		.wait_deadline = qd_deadline_after(options->wait_ms),
@@ -411,6 +410,8 @@ int qd_work(struct qd_connection *connection, struct qd_queue *queue,
 	for (size_t i = 0; i < options->workers; i++)
 		qd_run_dismiss(&run.workers[i]);
 	qd_os_free(run.workers);
+	totals->gate = run.gate.totals;
+	qd_gate_free(&run.gate);
 	qd_returns_close(&run.returns, totals);
 	return rc;
 }

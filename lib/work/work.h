@@ -8,7 +8,7 @@
 #ifndef QD_WORK_WORK_H
 #define QD_WORK_WORK_H
 
-#include "base/buffer.h"
+#include "gate/gate.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -17,13 +17,6 @@
 #define QD_WORK_BATCH_MAX 65536
 #define QD_WORK_DEFAULT_THRESHOLD 3 /* on a queue without BOTHRESH */
 #define QD_WORK_CAUSE_BYTES 256
-
-/* The properties of a message that has been set aside: an attempt's cause, and its detail. */
-#define QD_WORK_CAUSE_PROPERTY "qdeck_failure"
-#define QD_WORK_DETAIL_PROPERTY "qdeck_stderr"
-
-/* Lists the descriptor's properties, but for those two, in place of what the buffer held. */
-void qd_work_keep_properties(const struct qd_descriptor *descriptor, struct qd_buffer *properties);
 
 /* How long anything that waits goes without looking for a reason to stop. */
 #define QD_WORK_SLICE_MS 50
@@ -115,6 +108,7 @@ struct qd_work_options {
 	bool forgives_death; /* ours counts no backout */
 
 	struct qd_get_options selection; /* its ids, its filter, and its flags for groups */
+	struct qd_gate_rules rules;      /* with any, there can be no flags for groups */
 	uint64_t limit;                  /* of messages handed over; 0: none */
 	int64_t wait_ms;                 /* for each next message */
 	int64_t max_time_ms;             /* 0: no limit */
@@ -151,6 +145,7 @@ struct qd_work_totals {
 	uint64_t failed;    /* went back with a backout counted, and were not dealt with later */
 	uint64_t postponed; /* likewise, with none counted */
 	uint64_t stuck;     /* should have been set aside, but no queue would take them */
+	struct qd_gate_totals gate; /* of those that were not handed over */
 };
 
 /*
