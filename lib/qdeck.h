@@ -228,6 +228,9 @@ const char *qd_qmgr_directory(const struct qd_connection *connection);
  */
 void qd_interrupt(struct qd_connection *connection);
 
+/* Has warn told of what is worth saying though nothing has failed, such as a server's weakness. */
+void qd_on_warning(struct qd_connection *connection, void (*warn)(const char *text));
+
 /* ---- Queues ---- */
 
 struct qd_queue;

@@ -137,7 +137,7 @@ refused() {
 	assert_output --partial 'All valid MQSC commands were processed'
 	qput HERE -d x
 	run -69 qput SHARED -d x
-	assert_output --partial 'needs a server'
+	assert_output --partial 'no NATS server is named'
 	assert_depth SHARED 0
 	refused 66 2082 qput THERE -d x
 	assert_output --partial 'the cluster EU'

@@ -49,6 +49,11 @@ static void catch_signals(void)
 	(void)signal(SIGXFSZ, SIG_IGN);
 }
 
+static void warn(const char *text)
+{
+	qd_cli_note("warning: %s", text);
+}
+
 int qd_cli_connect(const char *qmgr, unsigned flags, struct qd_connection **connection,
                    struct qd_error *error)
 {
@@ -62,6 +67,7 @@ int qd_cli_connect(const char *qmgr, unsigned flags, struct qd_connection **conn
 	rc = qd_connect(qmgr, flags, connection, error);
 	if (rc != 0)
 		return rc;
+	qd_on_warning(*connection, warn);
 	connections[connection_count] = *connection;
 	if (++connection_count == 1)
 		catch_signals();

@@ -261,6 +261,8 @@ int qd_catalog_queue(struct qd_catalog *catalog, const char *name,
 			.watch = qd_watch_rules_of(&entry),
 		};
 
+		if (found.shared)
+			found.takeover_seconds = (uint32_t)qd_entry_number(&entry, "TAKEOVER");
 		found.has_initq = !qd_entry_is(&entry, "INITQ", "");
 		found.triggers = found.has_initq && qd_entry_is(&entry, "TRIGGER", "YES");
 		/* The name may lie in the definition that is being refreshed. */

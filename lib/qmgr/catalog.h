@@ -56,6 +56,7 @@ struct qd_queue_definition {
 	uint32_t max_depth;                  /* MAXDEPTH */
 	uint32_t max_body_bytes;             /* MAXMSGL */
 	uint32_t backout_threshold;          /* BOTHRESH */
+	uint32_t takeover_seconds;           /* TAKEOVER */
 	uint32_t expiry_cap_tenths;          /* CAPEXPRY; 0: none */
 	char backout_queue[QD_NAME_MAX + 1]; /* BOQNAME */
 	char stream_queue[QD_NAME_MAX + 1];  /* STREAMQ */

@@ -7,6 +7,7 @@
 #include "qmgr/authority.h"
 #include "qmgr/queue.h"
 #include "qmgr/report.h"
+#include "qmgr/shared.h"
 #include "qmgr/trigger.h"
 
 #include <stdio.h>
@@ -99,6 +100,7 @@ void qd_disconnect(struct qd_connection *connection)
 	for (size_t i = 0; i < QD_SCRATCH_COUNT; i++)
 		if (connection->scratch[i])
 			qd_store_batch_free(connection->scratch[i]);
+	qd_shared_disconnect(connection);
 	if (connection->catalog)
 		qd_catalog_close(connection->catalog);
 	qd_store_close(connection->store);
@@ -118,6 +120,11 @@ const char *qd_qmgr_directory(const struct qd_connection *connection)
 void qd_interrupt(struct qd_connection *connection)
 {
 	qd_store_interrupt(connection->store);
+}
+
+void qd_on_warning(struct qd_connection *connection, void (*warn)(const char *text))
+{
+	connection->warn = warn;
 }
 
 int qd_lock(struct qd_connection *connection, const char *name, int64_t wait_ms,

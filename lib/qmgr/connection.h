@@ -28,6 +28,7 @@ enum qd_scratch {
 struct qd_connection {
 	struct qd_store *store;
 	struct qd_catalog *catalog;
+	void (*warn)(const char *text); /* may be NULL */
 	bool defer_tidy;
 	bool is_putting_event;
 	bool administers;
@@ -46,6 +47,7 @@ struct qd_connection {
 	struct qd_identity identity;
 	struct qd_reports *reports;
 	struct qd_trigger_source *trigger_sources;
+	struct qd_sharing *sharing;
 
 	struct qd_location location;
 };

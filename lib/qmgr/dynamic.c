@@ -115,7 +115,7 @@ int qd_dynamic_create(struct qd_queue *queue, const char *pattern, struct qd_err
 	                     &model, error);
 	if (rc == 0 && qd_entry_is(&model, "DEFTYPE", "SHAREDYN"))
 		rc = qd_fail(error, QD_RC_UNAVAILABLE,
-		             "%s makes shared queues, which need a server to hold their messages; "
+		             "%s would define a queue on every member, which qdeck cannot do; "
 		             "ALTER it to DEFTYPE(PERMDYN) to use it on this queue manager alone",
 		             model.name);
 	if (rc == 0)

@@ -14,6 +14,7 @@
 #include "qmgr/queue.h"
 #include "qmgr/quiesce.h"
 #include "qmgr/report.h"
+#include "qmgr/shared.h"
 #include "qmgr/unit.h"
 #include "qmgr/upkeep.h"
 #include "qmgr/watch.h"
@@ -127,7 +128,31 @@ static void release_all(const struct reading *reading, const struct qd_stored *s
 	struct qd_error ignored;
 
 	for (size_t i = 0; i < count; i++)
-		(void)qd_unit_release(reading->unit, reading->queue->log, stored[i].seq, &ignored);
+		(void)qd_claim_release(reading->queue, reading->unit, stored[i].seq, &ignored);
+}
+
+static int fetch_stored(struct reading *reading, const struct qd_stored **stored, size_t *count,
+                        struct qd_error *error)
+{
+	struct qd_queue *queue = reading->queue;
+	struct qd_reader *reader = &queue->reader;
+	struct qd_selection selection;
+	unsigned flags = reading->options->flags;
+	size_t usable = SIZE_MAX;
+	int rc;
+
+	build_selection(reading, &selection);
+	if (queue->definition.shared) /* which takes no groups */
+		return qd_shared_fetch(queue, reading->unit, &selection, stored, count, error);
+	rc = flags & QD_GROUP_FLAGS
+	             ? qd_group_fetch(queue, reading->unit, flags, &selection, &usable, error)
+	             : qd_store_fetch(queue->log, reading->unit, &selection, reader->fetched,
+	                              error);
+	if (rc != 0)
+		return rc;
+	*stored = qd_store_batch_messages(reader->fetched, count);
+	*count = QD_MIN(*count, usable);
+	return 0;
 }
 
 /* Sets *found if the store had anything, though all of it may have gone to a backout queue. */
@@ -136,22 +161,12 @@ static int fetch(struct reading *reading, struct qd_batch *batch, bool *found,
 {
 	struct qd_queue *queue = reading->queue;
 	struct qd_reader *reader = &queue->reader;
-	struct qd_selection selection;
-	unsigned flags = reading->options->flags;
 	const struct qd_stored *stored;
-	size_t usable = SIZE_MAX;
 	size_t count;
-	int rc;
+	int rc = fetch_stored(reading, &stored, &count, error);
 
-	build_selection(reading, &selection);
-	rc = flags & QD_GROUP_FLAGS
-	             ? qd_group_fetch(queue, reading->unit, flags, &selection, &usable, error)
-	             : qd_store_fetch(queue->log, reading->unit, &selection, reader->fetched,
-	                              error);
 	if (rc != 0)
 		return rc;
-	stored = qd_store_batch_messages(reader->fetched, &count);
-	count = QD_MIN(count, usable);
 	*found = count > 0;
 	rc = qd_unpack(&reader->delivered, qd_queue_name(queue), stored, count, batch, error);
 	if (!reading->unit || count == 0)

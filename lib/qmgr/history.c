@@ -21,6 +21,12 @@ int qd_history_start(struct qd_queue *queue, const struct qd_history_window *win
 	if (!(queue->flags & QD_OPEN_BROWSE))
 		return qd_fail(error, QD_RC_NOT_OPEN_FOR_BROWSE, "%s is not open for browsing",
 		               qd_queue_name(queue));
+	if (queue->definition.shared)
+		return qd_fail(
+			error, QD_RC_FUNCTION_NOT_SUPPORTED,
+			"%s is a shared queue, which keeps no history; give it a STREAMQ, and "
+			"replay that",
+			qd_queue_name(queue));
 	*history = qd_os_allocate(sizeof(**history));
 	if (!*history)
 		return qd_fail_memory(error);

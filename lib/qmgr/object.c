@@ -5,6 +5,7 @@
 #include "base/os.h"
 #include "format/timestamp.h"
 #include "qmgr/authority.h"
+#include "qmgr/shared.h"
 #include "qmgr/temporary.h"
 #include "qmgr/trigger.h"
 
@@ -24,6 +25,10 @@ static int change_object(struct qd_connection *connection, enum qd_catalog_actio
 
 	int rc = qd_authorize_change(connection, action, change, error);
 
+	if (rc == 0 && (action == QD_CATALOG_CLEAR || action == QD_CATALOG_DELETE))
+		rc = qd_shared_empty(
+			connection, change,
+			action == QD_CATALOG_CLEAR || (change->flags & QD_CHANGE_PURGE), error);
 	if (rc == 0)
 		rc = qd_catalog_change(catalog, action, change, error);
 

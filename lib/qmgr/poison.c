@@ -14,6 +14,7 @@
 #include "format/constants.h"
 #include "qmgr/queue.h"
 #include "qmgr/report.h"
+#include "qmgr/shared.h"
 
 #define RETRY_MS 5000
 
@@ -117,7 +118,7 @@ int qd_poison_set_aside(struct qd_queue *queue, enum qd_work work, const struct 
 		.count = 1,
 		.options.flags = QD_PUT_KEEP_CONTEXT,
 	};
-	int rc = qd_unit_settle(unit, queue->log, message->seq, &stays, error); /* B1 */
+	int rc = qd_claim_settle(queue, unit, message->seq, &stays, error); /* B1 */
 
 	if (rc == 0)
 		rc = qd_queue_refresh(queue, error);
@@ -133,7 +134,7 @@ int qd_poison_set_aside(struct qd_queue *queue, enum qd_work work, const struct 
 	rc = put_in_refuge(queue, &request, error);
 	if (rc == 0)
 		rc = qd_report_exception(queue->connection, unit, message, reason, error);
-	return rc != 0 ? rc : qd_unit_settle(unit, queue->log, message->seq, &leaves, error);
+	return rc != 0 ? rc : qd_claim_settle(queue, unit, message->seq, &leaves, error);
 }
 
 /* ---- A backout that reaches the threshold ---- */
@@ -156,10 +157,13 @@ static int read_again(struct qd_queue *queue, uint64_t seq, struct qd_batch *bat
 	int rc = qd_connection_scratch(queue->connection, QD_SCRATCH_POISON, &scratch, error);
 
 	if (rc == 0)
-		rc = qd_store_fetch(queue->log, NULL, &selection, scratch, error);
+		rc = queue->definition.shared
+		             ? qd_shared_read_again(queue, seq, &stored, &count, error)
+		             : qd_store_fetch(queue->log, NULL, &selection, scratch, error);
 	if (rc != 0)
 		return rc;
-	stored = qd_store_batch_messages(scratch, &count);
+	if (!queue->definition.shared)
+		stored = qd_store_batch_messages(scratch, &count);
 	return qd_unpack(&queue->poison.unpacker, qd_queue_name(queue), stored, count, batch,
 	                 error);
 }
@@ -182,7 +186,7 @@ int qd_poison_settle(struct qd_queue *queue, enum qd_work work, uint64_t seq,
 	}
 	if (*moved)
 		return 0;
-	return qd_unit_settle(queue->connection->units[work], queue->log, seq, &fate, error);
+	return qd_claim_settle(queue, queue->connection->units[work], seq, &fate, error);
 }
 
 /* ---- A get that meets a message past the threshold ---- */
@@ -227,13 +231,13 @@ static int move(struct qd_queue *queue, struct qd_unit *unit, const struct qd_me
 	int rc = qd_connection_unit(queue->connection, QD_WORK_POISON, &mover, error);
 
 	if (rc == 0)
-		rc = qd_unit_hand_over(unit, queue->log, message->seq, mover, error);
+		rc = qd_claim_hand_over(queue, unit, message->seq, mover, error);
 	if (rc != 0)
 		return rc;
 	rc = qd_poison_set_aside(queue, QD_WORK_POISON, message, QD_RC_BACKOUT_THRESHOLD_REACHED,
 	                         error);
-	if (rc != 0 && qd_unit_hand_over(mover, queue->log, message->seq, unit, &ignored) == 0)
-		(void)qd_unit_settle(unit, queue->log, message->seq, &got, &ignored);
+	if (rc != 0 && qd_claim_hand_over(queue, mover, message->seq, unit, &ignored) == 0)
+		(void)qd_claim_settle(queue, unit, message->seq, &got, &ignored);
 	return rc;
 }
 
@@ -243,7 +247,7 @@ static void commit_moves(struct qd_queue *queue, const struct qd_stored *stored,
 	struct qd_unit *mover = queue->connection->units[QD_WORK_POISON];
 	struct qd_error obstacle;
 
-	if (!mover || qd_unit_is_empty(mover) || qd_unit_commit(mover, &obstacle) == 0)
+	if (!mover || qd_unit_commit(mover, &obstacle) == 0)
 		return;
 	for (size_t i = 0; i < count; i++)
 		if (is_poisoned(queue, &stored[i]))
@@ -267,7 +271,7 @@ int qd_poison_screen(struct qd_queue *queue, struct qd_unit *unit, const struct 
 				continue;
 			if (!keep_stuck) {
 				note_stuck(poison, &stored[i], &obstacle);
-				rc = qd_unit_release(unit, queue->log, stored[i].seq, error);
+				rc = qd_claim_release(queue, unit, stored[i].seq, error);
 				continue;
 			}
 		}

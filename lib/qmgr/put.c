@@ -20,6 +20,7 @@
 #include "qmgr/queue.h"
 #include "qmgr/quiesce.h"
 #include "qmgr/report.h"
+#include "qmgr/shared.h"
 #include "qmgr/stream.h"
 #include "qmgr/trigger.h"
 #include "qmgr/unit.h"
@@ -129,6 +130,17 @@ void qd_put_resolve(struct qd_queue *queue, unsigned flags, int64_t now_ms,
 	qd_path_address(queue, descriptor);
 }
 
+static int check_shared_run(const struct attempt *attempt, const struct qd_descriptor *descriptor,
+                            size_t end, struct qd_error *error)
+{
+	const struct qd_buffer *runs = &attempt->writer->runs;
+	size_t count = QD_ITEM_COUNT(runs, struct run);
+	size_t start = count > 0 ? QD_ITEMS(runs, struct run)[count - 1].end : 0;
+
+	return qd_shared_check_put(attempt->queue, descriptor, attempt->request->messages + start,
+	                           end - start, error);
+}
+
 static int encode_run(struct attempt *attempt, const struct qd_descriptor *given, size_t end,
                       struct qd_error *error)
 {
@@ -155,6 +167,11 @@ static int encode_run(struct attempt *attempt, const struct qd_descriptor *given
 			               "%s is a temporary queue, which takes no persistent message",
 			               definition->name);
 		descriptor.persistence = QD_NOT_PERSISTENT;
+	}
+	if (definition->shared && !attempt->is_reserved) {
+		rc = check_shared_run(attempt, &descriptor, end, error);
+		if (rc != 0)
+			return rc;
 	}
 
 	attempt->reports_arrival |= (descriptor.report & QD_REPORT_COA) != 0;
@@ -241,10 +258,14 @@ static int reserve(const struct attempt *attempt, struct qd_error *error)
 	struct qd_queue *queue = attempt->queue;
 	uint32_t max_depth = queue->definition.max_depth;
 	size_t count = attempt->request->count;
-	int rc = qd_unit_reserve(attempt->unit, queue->log, count, max_depth, error);
+	uint64_t limit = max_depth;
+	int rc =
+		queue->definition.shared ? qd_shared_admit(queue, attempt->unit, &limit, error) : 0;
 
+	if (rc == 0)
+		rc = qd_unit_reserve(attempt->unit, queue->log, count, limit, error);
 	if (rc == QD_RC_Q_FULL && qd_upkeep_make_room(queue))
-		rc = qd_unit_reserve(attempt->unit, queue->log, count, max_depth, error);
+		rc = qd_unit_reserve(attempt->unit, queue->log, count, limit, error);
 	if (rc != QD_RC_Q_FULL)
 		return rc;
 	qd_watch_full(queue);
@@ -433,12 +454,15 @@ int qd_put_reserve(struct qd_queue *queue, const struct qd_put_request *request,
 
 size_t qd_put_reserve_most(struct qd_queue *queue, const struct qd_put_request *request)
 {
-	uint32_t max_depth = queue->definition.max_depth;
+	uint64_t max_depth = queue->definition.max_depth;
 	struct qd_error ignored;
 	size_t room = 0;
 
 	/* It may be the streaming queue that is full. */
 	if (queue->definition.must_stream && !queue->takes_copies)
+		return 0;
+	if (queue->definition.shared &&
+	    qd_shared_admit(queue, request->unit, &max_depth, &ignored) != 0)
 		return 0;
 	for (size_t step = request->count; step > 0; step = QD_MIN(step, request->count - room)) {
 		if (qd_unit_reserve(request->unit, queue->log, step, max_depth, &ignored) == 0)

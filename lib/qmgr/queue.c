@@ -14,6 +14,7 @@
 #include "qmgr/in_doubt.h"
 #include "qmgr/publish.h"
 #include "qmgr/quiesce.h"
+#include "qmgr/shared.h"
 #include "qmgr/stream.h"
 #include "qmgr/trigger.h"
 #include "qmgr/upkeep.h"
@@ -40,6 +41,8 @@ static int read_definitions(struct qd_queue *queue, struct qd_error *error)
 		rc = qd_path_check_use(queue, error);
 	if (rc == 0)
 		rc = qd_catalog_qmgr(connection->catalog, &queue->qmgr, error);
+	if (rc == 0 && queue->definition.shared)
+		rc = qd_shared_check_use(queue, error);
 	if (rc == 0)
 		queue->generation = generation;
 	return rc;
@@ -162,7 +165,7 @@ static int attach(struct qd_queue *queue, enum qd_role role, struct qd_error *er
 	return rc;
 }
 
-static enum qd_role input_role(const struct qd_queue *queue)
+enum qd_role qd_queue_input_role(const struct qd_queue *queue)
 {
 	bool exclusive = !queue->definition.shareable || (queue->flags & QD_OPEN_INPUT_EXCLUSIVE) ||
 	                 ((queue->flags & QD_OPEN_INPUT) && queue->definition.default_exclusive);
@@ -230,9 +233,11 @@ int qd_open_with(struct qd_connection *connection, const struct qd_open_options 
 	if (rc == 0)
 		rc = qd_authorize_path(*queue, error);
 	if (rc == 0 && (flags & QD_OPEN_ANY_INPUT))
-		rc = attach(*queue, input_role(*queue), error);
+		rc = attach(*queue, qd_queue_input_role(*queue), error);
 	if (rc == 0 && (flags & QD_OPEN_OUTPUT) && (*queue)->log)
 		rc = attach(*queue, QD_ROLE_OUTPUT, error);
+	if (rc == 0 && (*queue)->definition.shared && (flags & CHANGING_FLAGS))
+		rc = qd_shared_open(*queue, error);
 	if (rc == 0) {
 		(*queue)->next = connection->queues;
 		connection->queues = *queue;
@@ -313,6 +318,7 @@ void qd_queue_free(struct qd_queue *queue)
 	qd_poison_free(&queue->poison);
 	qd_reader_free(&queue->reader);
 	qd_writer_free(&queue->writer);
+	qd_shared_close(queue);
 	if (queue->log)
 		qd_store_queue_close(queue->log);
 	qd_os_free(queue);
@@ -387,6 +393,8 @@ int qd_queue_wait(struct qd_queue *queue, enum qd_store_event event, int64_t wai
 		return error->reason;
 	if (qd_in_doubt_settle(queue))
 		return 0;
+	if (queue->definition.shared)
+		return qd_shared_wait(queue, event, wait_ms, error);
 	if ((qd_store_chores(queue->log) & QD_CHORE_PREPARED) &&
 	    (wait_ms == QD_WAIT_FOREVER || wait_ms > QD_IN_DOUBT_LOOK_MS))
 		wait_ms = QD_IN_DOUBT_LOOK_MS;
@@ -426,5 +434,5 @@ int qd_inquire(struct qd_queue *queue, struct qd_queue_status *status, struct qd
 		.max_body_bytes = QD_MIN(definition->max_body_bytes, queue->qmgr.max_body_bytes),
 		.backout_threshold = definition->backout_threshold,
 	};
-	return 0;
+	return definition->shared ? qd_shared_inquire(queue, status, error) : 0;
 }

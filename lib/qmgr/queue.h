@@ -49,6 +49,7 @@ struct qd_queue {
 	struct qd_stream *stream;              /* made on first use */
 	struct qd_qmgr_definition qmgr;
 
+	struct qd_shared_handle *shared; /* made on first use of a shared queue */
 	struct qd_queue_work work;
 	struct qd_writer writer;
 	struct qd_reply_alias reply_alias;
@@ -85,6 +86,9 @@ static inline bool qd_queue_is_current(const struct qd_queue *queue)
 
 /* Reads the definitions again if any has changed.  QD_RC_Q_DELETED if the queue's is gone. */
 int qd_queue_refresh(struct qd_queue *queue, struct qd_error *error);
+
+/* Of a handle that is open for input. */
+enum qd_role qd_queue_input_role(const struct qd_queue *queue);
 
 /* Notes that the handle has work in the user's unit. */
 void qd_queue_enlist(struct qd_queue *queue);

@@ -358,6 +358,9 @@ int qd_path_follow_again(struct qd_queue *queue, struct qd_error *error)
 		return qd_fail(error, QD_RC_OBJECT_CHANGED,
 		               "%s no longer leads to %.200s; open it again", before->object,
 		               qd_queue_name(queue));
+	if (definition.shared != queue->definition.shared)
+		return qd_fail(error, QD_RC_OBJECT_CHANGED, "%s has another QSGDISP; open it again",
+		               definition.name);
 	queue->path = path;
 	queue->definition = definition;
 	return 0;
@@ -450,12 +453,6 @@ int qd_path_check_use(const struct qd_queue *queue, struct qd_error *error)
 			error, QD_RC_OPTION_NOT_VALID_FOR_TYPE,
 			"%s is a queue of %s, and can be read only there; its messages wait on %s",
 			resolution->object, resolution->qmgr, queue->definition.name);
-	if (queue->definition.shared && !(queue->flags & QD_OPEN_LOG) &&
-	    (reads || (queue->flags & QD_OPEN_OUTPUT) || queue->is_quiet))
-		return qd_fail(error, QD_RC_UNAVAILABLE,
-		               "%s is a shared queue, which needs a server to hold its messages; "
-		               "ALTER it to QSGDISP(QMGR) to use it on this queue manager alone",
-		               queue->definition.name);
 	if (resolution->is_topic && queue->is_quiet)
 		return qd_fail(error, QD_RC_ALIAS_BASE_Q_TYPE_ERROR,
 		               "%s is an alias of a topic, where a queue is needed",

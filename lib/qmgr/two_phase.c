@@ -12,6 +12,7 @@
 
 #include "base/os.h"
 #include "qmgr/report.h"
+#include "qmgr/shared.h"
 #include "qmgr/unit.h"
 
 #include <inttypes.h>
@@ -171,6 +172,8 @@ int qd_database_commit(struct qd_database *database, struct qd_error *error)
 	/* SQLite rolls a transaction back by itself after some failures. */
 	if (!is_in_transaction(database)) {
 		rc = qd_fail(error, QD_RC_BACKED_OUT, "the database has no transaction to commit");
+	} else if (qd_shared_check_two_phase(connection, error) != 0) {
+		rc = error->reason;
 	} else if (!unit || qd_unit_is_empty(unit)) {
 		rc = qd_sqlite_run(database->handle, "COMMIT", error);
 		if (rc == 0)
@@ -179,6 +182,8 @@ int qd_database_commit(struct qd_database *database, struct qd_error *error)
 		rc = prepare(database, &note, &id, error);
 		if (rc == 0)
 			rc = finish(database, &note, id, error);
+		if (rc == 0)
+			qd_shared_after_two_phase(connection);
 	}
 	if (rc == 0) {
 		qd_end_work(connection, true);
@@ -186,5 +191,5 @@ int qd_database_commit(struct qd_database *database, struct qd_error *error)
 		qd_database_roll_back(database);
 		(void)qd_back_out(connection, 0, &ignored);
 	}
-	return rc;
+	return qd_shared_outcome(connection, rc, error);
 }

@@ -9,6 +9,7 @@
 
 #include "qmgr/queue.h"
 #include "qmgr/report.h"
+#include "qmgr/shared.h"
 #include "qmgr/upkeep.h"
 
 #include <inttypes.h>
@@ -41,14 +42,16 @@ int qd_commit(struct qd_connection *connection, struct qd_error *error)
 {
 	struct qd_unit *unit = connection->units[QD_WORK_USER];
 	struct qd_error ignored;
-	int rc = qd_reports_put_waiting(connection, error);
+	int rc = qd_shared_check_claims(connection, error);
 
+	if (rc == 0)
+		rc = qd_reports_put_waiting(connection, error);
 	if (rc != 0)
 		(void)qd_unit_back_out(unit, false, &ignored);
 	else if (unit)
 		rc = qd_unit_commit(unit, error);
 	qd_end_work(connection, rc == 0);
-	return rc;
+	return qd_shared_outcome(connection, rc, error);
 }
 
 int qd_end_autocommit(struct qd_queue *queue, int outcome, struct qd_error *error)
@@ -65,7 +68,7 @@ int qd_end_autocommit(struct qd_queue *queue, int outcome, struct qd_error *erro
 	queue->changed = true;
 	if (outcome == 0)
 		qd_upkeep_after_use(queue);
-	return outcome;
+	return qd_shared_outcome(queue->connection, outcome, error);
 }
 
 /* Keeps on the list only those that were still claimed, and are now the heir's. */
@@ -78,7 +81,7 @@ static void hand_over_last_chances(struct qd_queue *queue, struct qd_unit *heir)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < QD_ITEM_COUNT(list, uint64_t); i++)
-		if (qd_unit_hand_over(unit, queue->log, seqs[i], heir, &ignored) == 0)
+		if (qd_claim_hand_over(queue, unit, seqs[i], heir, &ignored) == 0)
 			seqs[kept++] = seqs[i];
 	list->length = kept * sizeof(*seqs);
 }
@@ -121,6 +124,7 @@ static int back_out_counting(struct qd_connection *connection, struct qd_error *
 		else
 			qd_buffer_clear(&queue->poison.last_chances);
 	}
+	qd_shared_count_back_out(connection);
 	rc = qd_unit_back_out(connection->units[QD_WORK_USER], true, error);
 	move_rc = mover ? commit_last_chances(connection, &move_error) : 0;
 	if (rc != 0 || move_rc == 0)
@@ -187,8 +191,7 @@ int qd_release(struct qd_queue *queue, const struct qd_message *message, struct 
 	if (rc != 0)
 		return rc;
 	qd_report_cancel_delivery(queue, message->seq);
-	return qd_unit_release(queue->connection->units[QD_WORK_USER], queue->log, message->seq,
-	                       error);
+	return qd_claim_release(queue, queue->connection->units[QD_WORK_USER], message->seq, error);
 }
 
 int qd_defer(struct qd_queue *queue, const struct qd_message *message,
@@ -204,8 +207,8 @@ int qd_defer(struct qd_queue *queue, const struct qd_message *message,
 	int rc = check_held(queue, message->seq, error);
 
 	if (rc == 0)
-		rc = qd_unit_settle(queue->connection->units[QD_WORK_USER], queue->log,
-		                    message->seq, &fate, error);
+		rc = qd_claim_settle(queue, queue->connection->units[QD_WORK_USER], message->seq,
+		                     &fate, error);
 	if (rc == 0)
 		qd_report_cancel_delivery(queue, message->seq);
 	if (rc != 0 || !fate.count_backout ||

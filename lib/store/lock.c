@@ -220,6 +220,11 @@ int qd_event_wait(struct qd_store *store, _Atomic uint32_t *event, uint32_t seen
 	return 0;
 }
 
+int qd_store_pause(struct qd_store *store, int64_t wait_ms, struct qd_error *error)
+{
+	return qd_event_wait(store, &store->pause, atomic_load(&store->pause), wait_ms, error);
+}
+
 void qd_store_interrupt(struct qd_store *store)
 {
 	_Atomic uint32_t *event;

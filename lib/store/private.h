@@ -61,6 +61,7 @@ struct qd_store {
 	size_t runs_in_turn; /* that large work has gone through since the commit lock was taken */
 
 	atomic_bool interrupted;
+	_Atomic uint32_t pause; /* an event that only an interruption signals */
 	_Atomic uint32_t *_Atomic sleeping_on;
 
 	struct qd_buffer record;  /* the journal record that is being built or read */

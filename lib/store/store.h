@@ -97,6 +97,9 @@ uint64_t qd_store_generation(const struct qd_store *store);
 /* Ends present and future qd_store_wait and qd_store_lock waits.  Safe in a signal handler. */
 void qd_store_interrupt(struct qd_store *store);
 
+/* Sleeps, unless or until it is interrupted.  It fails only with QD_RC_INTERRUPTED. */
+int qd_store_pause(struct qd_store *store, int64_t wait_ms, struct qd_error *error);
+
 /* An exclusive lock that goes with its connection.  QD_RC_OBJECT_IN_USE after wait_ms. */
 int qd_store_lock(struct qd_store *store, const char *name, int64_t wait_ms,
                   struct qd_error *error);
