@@ -295,7 +295,6 @@ static int apply(const struct qd_arguments *arguments, struct qd_error *error)
 	consumer.context = &applier;
 	consumer.commit = commit_applied;
 	consumer.source_context = &applier;
-	consumer.can_repeat = true;
 	consumer.done = "taken";
 	rc = qd_cli_consume(&consumer, error);
 	if (arguments->verbose)

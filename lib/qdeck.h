@@ -465,6 +465,7 @@ int qd_record_remove(struct qd_connection *connection, const char *table,
 /*
  * Until the unit of work ends, whoever else asks this for the key fails with QD_RC_OBJECT_IN_USE.
  * It never waits.  A table's keys share 1,024 locks, so one may be refused on account of another.
+ * QD_RC_OUTCOME_PENDING says that a prepared unit has written the key; see qd_undecided_each.
  */
 int qd_record_lock(struct qd_connection *connection, const char *table, struct qd_bytes key,
                    struct qd_error *error);

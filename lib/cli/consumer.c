@@ -14,7 +14,6 @@
 #include "base/os.h"
 #include "base/pacer.h"
 #include "format/selector.h"
-#include "qdeck-database.h"
 
 #include <inttypes.h>
 
@@ -23,7 +22,6 @@
 #define UNIT_BYTES (8 * QD_MIB)
 #define UNIT_MS 1000
 #define FETCH_COUNT 4096
-#define CONFLICTS_MAX 10
 
 struct unit {
 	bool is_open;
@@ -42,7 +40,6 @@ struct run {
 	struct unit unit;
 	uint64_t singles_left; /* of a failed unit that is being retried */
 	uint64_t size_limit;   /* of the next unit, as a handler asked; 0: none */
-	unsigned conflicts;    /* in a row */
 	bool is_dry;
 	bool lost_work; /* a unit was backed out, and not retried */
 	struct qd_error why_dry;
@@ -304,27 +301,10 @@ static int commit_unit(struct run *run, struct qd_error *error)
 		return rc;
 	qd_gate_end_unit(&consumer->lane, true);
 	run->size_limit = 0;
-	run->conflicts = 0;
 	consumer->count += run->unit.count;
 	consumer->bytes += run->unit.bytes;
 	run->singles_left -= QD_MIN(run->singles_left, run->unit.count);
 	return 0;
-}
-
-/* Records are locked from the get on, so only a dead consumer's prepared unit can be in the way. */
-static bool repeats(struct run *run, int rc, struct qd_error *error)
-{
-	struct qd_cli_consumer *consumer = run->consumer;
-	struct qd_error ignored;
-
-	run->size_limit = consumer->retry_size;
-	consumer->retry_size = 0;
-	if (rc != QD_RC_CONFLICT)
-		return run->size_limit > 0;
-	if (consumer->can_repeat && ++run->conflicts < CONFLICTS_MAX)
-		return qd_undecided_each(consumer->connection, NULL, NULL, &ignored) == 0;
-	qd_error_append(error, "; DISPLAY CONN(*) in qadmin shows any unit of work in doubt");
-	return false;
 }
 
 /* Returns 0 if the unit is to be retried, and else the failure that ended it. */
@@ -345,7 +325,9 @@ static int back_out_unit(struct run *run, int rc, struct qd_error *error)
 		blames = false;
 	}
 	qd_gate_end_unit(&consumer->lane, false);
-	if (repeats(run, rc, error)) {
+	run->size_limit = consumer->retry_size;
+	consumer->retry_size = 0;
+	if (run->size_limit > 0) {
 		run->is_dry = false;
 		return 0;
 	}

@@ -47,7 +47,6 @@ struct qd_cli_consumer {
 	 */
 	struct qd_get_options options;
 	enum qd_cli_span span;
-	bool can_repeat;  /* abandon undoes all that a unit did, so a conflict only repeats it */
 	const char *done; /* for progress: "moved" */
 
 	const struct qd_cli_handlers *handlers;

@@ -11,12 +11,15 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/os.h"
+#include "qdeck-database.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 /* With so many messages waiting for other consumers, reading on would only add to them. */
 #define LOOK_AHEAD_MAX 4096
+
+#define SETTLING_TRIES 10 /* since its database may only be busy */
 
 /* Pauses grow with the work that follows them. */
 #define REVIEW_MS 250
@@ -129,6 +132,35 @@ static int review(struct qd_lane *lane, struct qd_error *error)
 	return rc;
 }
 
+/* ---- What a dead consumer had ---- */
+
+static int fail_if_in_doubt(void *context, const struct qd_undecided *unit, struct qd_error *error)
+{
+	const char *queue = qd_queue_name(context);
+
+	for (size_t i = 0; unit->obstacle && i < unit->queue_count; i++)
+		if (strcmp(unit->queues[i], queue) == 0)
+			return qd_fail(error, QD_RC_OBJECT_IN_USE,
+			               "events on %s wait for a unit of work in doubt (%.300s); "
+			               "DISPLAY CONN(*) in qadmin shows it",
+			               queue, unit->obstacle);
+	return 0;
+}
+
+/* Only between units, since the caller's own transaction would keep the database from answering. */
+static int settle_prepared(struct qd_lane *lane, struct qd_error *error)
+{
+	struct qd_gate *gate = lane->gate;
+	int rc;
+
+	if (!gate->has_met_prepared || lane->is_open)
+		return 0;
+	gate->has_met_prepared = false;
+	rc = qd_undecided_each(lane->connection, fail_if_in_doubt, lane->queue, error);
+	gate->failed_settlings = rc == 0 ? 0 : gate->failed_settlings + 1;
+	return gate->failed_settlings < SETTLING_TRIES ? 0 : rc;
+}
+
 /* ---- New messages ---- */
 
 static int pass_over_waiting(void *context, const struct qd_message *message, bool *accept,
@@ -235,7 +267,9 @@ int qd_gate_get(struct qd_lane *lane, const struct qd_get_options *options, stru
 		name_table("SEEN", qd_queue_name(lane->queue), gate->seen_table);
 		name_table("TURN", qd_queue_name(lane->queue), gate->turn_table);
 	}
-	rc = get(lane, options, batch, error);
+	rc = settle_prepared(lane, error);
+	if (rc == 0)
+		rc = get(lane, options, batch, error);
 	gate->totals.ran_dry = rc == QD_RC_NO_MSG_AVAILABLE;
 	if (rc == 0)
 		rc = qd_screen(lane, batch, error);

@@ -69,7 +69,9 @@ struct qd_gate {
 	struct qd_buffer due;    /* those of them that are being tried again, last first */
 	int64_t retry_deadline;
 	int64_t review_deadline;
-	bool has_news; /* since the last review */
+	bool has_news;             /* since the last review */
+	bool has_met_prepared;     /* a dead consumer's unit of work had an id or a key */
+	unsigned failed_settlings; /* of such a unit, in a row */
 };
 
 /* Fill in the first three members of a zeroed lane. */

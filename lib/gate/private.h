@@ -66,7 +66,7 @@ int qd_lane_has_seen(struct qd_lane *lane, struct qd_bytes id, bool *is_seen,
 /* Makes series->next current, unless some lane owns the series. */
 int qd_lane_read_turn(struct qd_lane *lane, struct qd_series *series, struct qd_error *error);
 
-/* Locks a series for the unit, and reads it again.  QD_RC_OBJECT_IN_USE if another has it. */
+/* Locks a series for the unit, and reads it again.  It fails as qd_record_lock does. */
 int qd_lane_own(struct qd_lane *lane, struct qd_series *series, struct qd_error *error);
 
 /* Notes that the unit has been given a message.  id may be empty. */

@@ -67,6 +67,13 @@ static bool is_usable(struct qd_bytes value)
 	return value.length > 0 && value.length < QD_KEY_MAX;
 }
 
+/* Whether a lock was refused. */
+static bool is_in_other_hands(struct qd_gate *gate, int rc)
+{
+	gate->has_met_prepared |= rc == QD_RC_OUTCOME_PENDING;
+	return rc == QD_RC_OBJECT_IN_USE || rc == QD_RC_OUTCOME_PENDING;
+}
+
 /* ---- Duplicates ---- */
 
 static int check_id(struct candidate *candidate, struct qd_error *error)
@@ -84,7 +91,7 @@ static int check_id(struct candidate *candidate, struct qd_error *error)
 	if (!is_usable(candidate->id))
 		return refuse(candidate, "--dedupe finds no text or whole number in it");
 	rc = qd_record_lock(lane->connection, lane->gate->seen_table, candidate->id, error);
-	if (rc == QD_RC_OBJECT_IN_USE)
+	if (is_in_other_hands(lane->gate, rc))
 		return decide(candidate, FATE_LOCKED);
 	if (rc == 0) /* S1 */
 		rc = qd_lane_has_seen(lane, candidate->id, &is_seen, error);
@@ -200,7 +207,7 @@ static int check_turn(struct candidate *candidate, struct qd_error *error)
 	rc = qd_lane_read_turn(lane, series, error);
 	if (rc == 0 && (candidate->number == series->next || is_suspect))
 		rc = qd_lane_own(lane, series, error); /* S1 */
-	if (rc == QD_RC_OBJECT_IN_USE)
+	if (is_in_other_hands(lane->gate, rc))
 		return decide(candidate,
 		              candidate->number == series->next ? FATE_LOCKED : FATE_EARLY);
 	if (rc != 0 || candidate->number == series->next)

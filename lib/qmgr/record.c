@@ -187,6 +187,18 @@ static bool holds(const struct qd_queue *table, uint32_t lock)
 	return table->work.locks[lock / CHAR_BIT] & 1U << lock % CHAR_BIT;
 }
 
+/* A prepared unit outlives the locks of its process. */
+static int check_prepared(struct qd_queue *table, struct qd_bytes key, struct qd_error *error)
+{
+	bool is_held = false;
+	int rc = qd_store_name_is_held(table->log, key, &is_held, error);
+
+	if (rc != 0 || !is_held)
+		return rc;
+	return qd_fail(error, QD_RC_OUTCOME_PENDING, "a prepared unit of work has an entry on %s",
+	               qd_queue_name(table));
+}
+
 /*
  * Keys share locks because the kernel keeps a file's in one list.  They share by the store's own
  * hash, since to its commit two keys with one hash are a conflict.
@@ -209,11 +221,14 @@ int qd_record_lock(struct qd_connection *connection, const char *table, struct q
 		return qd_fail_memory(error);
 	qd_queue_enlist(queue);
 	if (holds(queue, lock))
-		return 0;
+		return qd_store_chores(queue->log) & QD_CHORE_PREPARED
+		               ? check_prepared(queue, key, error)
+		               : 0;
 	rc = qd_store_lock(connection->store, lock_name(queue, lock, name), 0, error);
-	if (rc == 0)
-		queue->work.locks[lock / CHAR_BIT] |= (uint8_t)(1U << lock % CHAR_BIT);
-	return rc;
+	if (rc != 0)
+		return rc;
+	queue->work.locks[lock / CHAR_BIT] |= (uint8_t)(1U << lock % CHAR_BIT);
+	return check_prepared(queue, key, error);
 }
 
 void qd_table_unlock(struct qd_queue *table)

@@ -75,6 +75,17 @@ int qd_unit_replace(struct qd_unit *unit, struct qd_store_queue *queue, struct q
 	return reason;
 }
 
+int qd_store_name_is_held(struct qd_store_queue *queue, struct qd_bytes name, bool *is_held,
+                          struct qd_error *error)
+{
+	int reason = qd_queue_enter(queue, error);
+
+	if (reason != 0)
+		return reason;
+	*is_held = qd_name_is_held(&queue->index, qd_key_hash(name));
+	return qd_queue_leave(queue, error);
+}
+
 static int compare(const void *first, const void *second)
 {
 	const struct qd_expectation *a = first;

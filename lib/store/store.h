@@ -235,6 +235,10 @@ int qd_store_lookup(struct qd_store_queue *queue, struct qd_bytes name,
                     struct qd_store_batch *batch, const struct qd_stored **found,
                     struct qd_error *error);
 
+/* Whether a prepared unit is going to put this name, or one that its commit cannot tell from it. */
+int qd_store_name_is_held(struct qd_store_queue *queue, struct qd_bytes name, bool *is_held,
+                          struct qd_error *error);
+
 enum qd_store_event {
 	QD_AWAIT_MESSAGE, /* after a fetch that found nothing */
 	QD_AWAIT_ROOM,    /* after a put that found the queue full */
