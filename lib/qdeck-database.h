@@ -20,6 +20,13 @@ struct qd_database;
 int qd_database_open(struct qd_connection *connection, const char *path,
                      struct qd_database **database, struct qd_error *error);
 
+/*
+ * The same for a database that the caller has opened through the system's shared libsqlite3, and
+ * that is in no transaction.  It sets PRAGMA synchronous.  Closing leaves the handle untouched.
+ */
+int qd_database_adopt(struct qd_connection *connection, struct sqlite3 *handle,
+                      struct qd_database **database, struct qd_error *error);
+
 /* Rolls back.  NULL is allowed. */
 void qd_database_close(struct qd_database *database);
 

@@ -12,19 +12,36 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 struct qd_connection;
+struct qd_descriptor;
 struct qd_error;
 struct qd_message;
+struct qd_put_options;
 struct qd_queue;
 
 /* ---- Groups ---- */
 
 /* A descriptor's msg_flags; the values are MQ's MQMF_ constants. */
 enum qd_msg_flag {
+	QD_MSG_SEGMENTATION_ALLOWED = 1,
 	QD_MSG_SEGMENT = 2,
 	QD_MSG_LAST_SEGMENT = 4,
 	QD_MSG_IN_GROUP = 8,
 	QD_MSG_LAST_IN_GROUP = 16,
 };
+
+#define QD_GROUP_NUMBER_MAX 999999999 /* of a msg_seq_number or an offset */
+
+/*
+ * As qd_put of the message with this descriptor, but first gives the two the group id, number and
+ * offset that msg_flags call for.  With QD_PUT_LOGICAL_ORDER these follow the handle's last put.
+ * Without, they are the caller's, and only an id of zeros is generated.
+ */
+int qd_put_numbered(struct qd_queue *queue, struct qd_message *message,
+                    struct qd_descriptor *descriptor, const struct qd_put_options *options,
+                    struct qd_error *error);
+
+/* Whether the handle's last put was in logical order, and left a group unfinished. */
+bool qd_group_is_being_put(const struct qd_queue *queue);
 
 /* Whether the handle's gets in logical order have begun a group and not reached its end. */
 bool qd_group_is_under_way(const struct qd_queue *queue);

@@ -146,6 +146,7 @@ enum qd_change_flag {
 	QD_CHANGE_PURGE = 1 << 1,   /* delete: discard the queue's messages */
 	QD_CHANGE_DEFER = 1 << 2,   /* define, alter: may wait for qd_object_flush */
 	QD_CHANGE_KEEP_AUTHORITY = 1 << 3, /* delete: leave the object's records of authority */
+	QD_CHANGE_AS_SET = 1 << 4, /* alter, as MQSET: SET authority will do, and ALTDATE stays */
 };
 
 struct qd_object_change {

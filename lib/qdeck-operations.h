@@ -51,6 +51,9 @@ int qd_resume(struct qd_connection *connection, struct qd_error *error);
 /* Fails with QD_RC_Q_MGR_QUIESCING if the queue manager is quiesced. */
 int qd_check_running(struct qd_connection *connection, struct qd_error *error);
 
+/* While it does, the connection's calls go on as if the queue manager were not quiesced. */
+void qd_ignore_quiesce(struct qd_connection *connection, bool ignores);
+
 /* ---- Authority ---- */
 
 /*

@@ -94,6 +94,13 @@ const char *qd_subscription_name(const struct qd_subscription *subscription);
 /* The queue that its copies go to, for qd_open. */
 const char *qd_subscription_queue(const struct qd_subscription *subscription);
 
+/* One of its attributes, as it was when it was created or resumed. */
+const char *qd_subscription_value(const struct qd_subscription *subscription, const char *keyword);
+
+/* Gives it copies of the retained publications that match, at once, or QD_RC_NO_RETAINED_MSG. */
+int qd_subscription_request(struct qd_subscription *subscription, size_t *count,
+                            struct qd_error *error);
+
 /* One that is not durable ends here, at qd_disconnect, or at death.  NULL is allowed. */
 void qd_subscription_close(struct qd_subscription *subscription);
 

@@ -222,6 +222,9 @@ void qd_disconnect(struct qd_connection *connection);
 const char *qd_qmgr_name(const struct qd_connection *connection);
 const char *qd_qmgr_directory(const struct qd_connection *connection);
 
+/* Takes the place of the program's own name in the context of the connection's messages. */
+void qd_name_program(struct qd_connection *connection, const char *name);
+
 /*
  * Ends the connection's present and future waits for messages or room with QD_RC_INTERRUPTED.
  * Safe in a signal handler and from another thread.
@@ -243,6 +246,7 @@ enum qd_open_flag {
 	QD_OPEN_BROWSE = 1 << 4,
 	QD_OPEN_CREATE = 1 << 5, /* define a local queue with the defaults if there is none */
 	QD_OPEN_LOG = 1 << 6,    /* open a log that has no definition too; not for puts or gets */
+	QD_OPEN_CHECKS_BACKOUTS = 1 << 7, /* get a message that is at BOTHRESH once more */
 };
 
 /* Follows aliases and remote definitions.  With no flags the handle serves only to inquire. */
@@ -275,6 +279,24 @@ struct qd_queue_status {
 
 int qd_inquire(struct qd_queue *queue, struct qd_queue_status *status, struct qd_error *error);
 
+/* PROPCTL; the values are MQ's MQPROP_ constants. */
+enum qd_property_control {
+	QD_PROPERTIES_COMPATIBLE,
+	QD_PROPERTIES_NONE,
+	QD_PROPERTIES_ALL,
+	QD_PROPERTIES_FORCED,
+};
+
+/* What the definitions say about how messages are shown to a program. */
+struct qd_presentation {
+	enum qd_property_control properties;
+	int32_t ccsid; /* the queue manager's */
+	bool is_dead_letter_queue;
+};
+
+/* As of the handle's last call. */
+struct qd_presentation qd_queue_presentation(const struct qd_queue *queue);
+
 /* ---- Putting ---- */
 
 enum qd_put_flag {
@@ -283,6 +305,8 @@ enum qd_put_flag {
 	QD_PUT_KEEP_CONTEXT = 1 << 2, /* keep the descriptor's context as it is */
 	QD_PUT_RETAIN = 1 << 3,       /* topics: keep the last message for later subscribers */
 	QD_PUT_SHARE_MSG_ID = 1 << 4, /* topics: generate one id for all of a message's copies */
+	QD_PUT_KEEP_IDENTITY = 1 << 5, /* keep only user, accounting_token and appl_identity */
+	QD_PUT_LOGICAL_ORDER = 1 << 6, /* for qd_put_numbered */
 };
 
 struct qd_put_options {
@@ -300,6 +324,12 @@ int qd_put_batch(struct qd_queue *queue, struct qd_message *messages, size_t cou
 int qd_put(struct qd_queue *queue, struct qd_message *message, const struct qd_put_options *options,
            struct qd_error *error);
 
+/* Fills in the context that the handle's last put gave its messages, under the put's flags. */
+void qd_put_context(struct qd_queue *queue, unsigned flags, struct qd_descriptor *descriptor);
+
+/* An id like those that a put generates, and never the same as one. */
+int qd_new_id(struct qd_queue *queue, struct qd_id *id, struct qd_error *error);
+
 /* ---- Getting and browsing ---- */
 
 enum qd_get_flag {
@@ -311,11 +341,23 @@ enum qd_get_flag {
 	/* MQ's LOGICAL_ORDER and ALL_MSGS_AVAILABLE.  A batch is then of one group, or of none. */
 	QD_GET_LOGICAL_ORDER = 1 << 4, /* start a group at its first message, and stay with it */
 	QD_GET_WHOLE_GROUPS = 1 << 5,  /* start only a group whose members are all ready */
+
+	/* The rest are for one message at a time. */
+	QD_GET_FOLLOW_GROUP = 1 << 6, /* logical order is to go on behind this message */
+	QD_GET_UNDER_CURSOR = 1 << 7, /* the last one browsed, or QD_RC_NO_MSG_UNDER_CURSOR */
+	QD_GET_LOCK = 1 << 8,         /* browse: hide it from others; see qd_unlock_message */
+	QD_GET_AUTOCOMMIT_UNLESS_PERSISTENT = 1 << 9,
 };
 
 /* Sets *accept, or fails the get with a reason code.  It must not use the connection. */
 typedef int qd_filter(void *context, const struct qd_message *message, bool *accept,
                       struct qd_error *error);
+
+/*
+ * Is handed the message that was found.  A reason code fails the call, and leaves the message and
+ * the handle's place as they were.  It must not use the connection.
+ */
+typedef int qd_receiver(void *context, const struct qd_message *message, struct qd_error *error);
 
 struct qd_get_options {
 	unsigned flags;
@@ -328,6 +370,8 @@ struct qd_get_options {
 	uint64_t before_seq; /* only messages older than this; 0: any */
 	qd_filter *filter;   /* a handle is not shown again what its filter has refused */
 	void *filter_context;
+	qd_receiver *receive; /* for one message at a time; may be NULL */
+	void *receive_context;
 };
 
 /*
@@ -344,6 +388,12 @@ int qd_browse_batch(struct qd_queue *queue, const struct qd_get_options *options
                     struct qd_batch *batch, struct qd_error *error);
 int qd_browse(struct qd_queue *queue, const struct qd_get_options *options,
               struct qd_message *message, struct qd_error *error);
+
+/*
+ * Ends a QD_GET_LOCK, as do a close and any get or browse but one under the cursor.  Returns
+ * whether there was one.
+ */
+bool qd_unlock_message(struct qd_queue *queue);
 
 /* ---- History ---- */
 

@@ -85,7 +85,7 @@ hex() {
 
 @test "a header that holds more than properties stays in the body" {
 	printf '%s\n' 'A FMT MQHRF2' 'S "RFH "' 'X 020000003400000022020000B8040000' 'S "MQSTR   "' \
-		'X 00000000B80400000C000000' 'S "<jms></jms> body"' | load_entries
+		'X 00000000B80400000C000000' 'S "<psc></psc> body"' | load_entries
 	run -65 qget IN --to-ccsid 37
 	assert_equal "$(qget IN --printf '{format} {length}')" 'MQHRF2 56'
 }

@@ -47,10 +47,15 @@ int qd_sqlite_fail(sqlite3 *database, struct qd_error *error)
 	return reason;
 }
 
+int qd_sqlite_load(const char *purpose, struct qd_error *error)
+{
+	return qd_library_load(&library, purpose, error);
+}
+
 int qd_sqlite_open(const char *path, int flags, const char *purpose, sqlite3 **database,
                    struct qd_error *error)
 {
-	int rc = qd_library_load(&library, purpose, error);
+	int rc = qd_sqlite_load(purpose, error);
 
 	*database = NULL;
 	if (rc != 0)

@@ -32,6 +32,7 @@
 	X(sqlite3_column_name) \
 	X(sqlite3_column_text) \
 	X(sqlite3_column_type) \
+	X(sqlite3_commit_hook) \
 	X(sqlite3_create_function) \
 	X(sqlite3_db_config) \
 	X(sqlite3_db_filename) \
@@ -42,6 +43,7 @@
 	X(sqlite3_finalize) \
 	X(sqlite3_free) \
 	X(sqlite3_get_autocommit) \
+	X(sqlite3_libversion) \
 	X(sqlite3_open_v2) \
 	X(sqlite3_prepare_v2) \
 	X(sqlite3_reset) \
@@ -50,6 +52,7 @@
 	X(sqlite3_sql) \
 	X(sqlite3_step) \
 	X(sqlite3_system_errno) \
+	X(sqlite3_txn_state) \
 	X(sqlite3_value_blob) \
 	X(sqlite3_value_bytes) \
 	X(sqlite3_value_double) \
@@ -61,6 +64,9 @@
 extern struct qd_sqlite {
 	QD_SQLITE_FUNCTIONS(QD_LIBRARY_POINTER)
 } qd_sqlite;
+
+/* For a database that somebody else has opened. */
+int qd_sqlite_load(const char *purpose, struct qd_error *error);
 
 /*
  * Opens a database for one thread at a time; flags are those of sqlite3_open_v2.  purpose is what

@@ -59,6 +59,7 @@ struct qd_pcf_value {
 /* Each is NULL if there is no such row. */
 const struct qd_pcf_name *qd_pcf_name_of_keyword(const char *family, const char *keyword);
 const struct qd_pcf_name *qd_pcf_name_of_id(int32_t id);
+const struct qd_pcf_name *qd_pcf_name_in_family(const char *family, int32_t id);
 const struct qd_pcf_value *qd_pcf_value_of_word(const char *set, struct qd_bytes word);
 const struct qd_pcf_value *qd_pcf_value_of_number(const char *set, int64_t number);
 

@@ -61,6 +61,7 @@ static const struct qd_pcf_name names[] = {
 	{ "QUEUE", "CLCHNAME", 2124, "clusChlName", "" },
 	{ "QUEUE", "CLWLPRTY", 96, "clwlQueuePriority", "" },
 	{ "QUEUE", "CLWLRANK", 95, "clwlQueueRank", "" },
+	{ "QUEUE", "CURDEPTH", 3, "currentQueueDepth", "" },
 	{ "QUEUE", "DEFBIND", 61, "defBind", "bind" },
 	{ "QUEUE", "DEFPSIST", 5, "defPersistence", "persistence" },
 	{ "QUEUE", "DEFREADA", 188, "defReadAhead", "read_ahead" },
@@ -71,11 +72,13 @@ static const struct qd_pcf_name names[] = {
 	{ "QUEUE", "HARDENBO", 8, "hardenGetBackout", "hardening" },
 	{ "QUEUE", "INDXTYPE", 57, "indexType", "index" },
 	{ "QUEUE", "INITQ", 2008, "initiationQueueName", "" },
+	{ "QUEUE", "IPPROCS", 17, "openInputCount", "" },
 	{ "QUEUE", "MAXDEPTH", 15, "maxQueueDepth", "" },
 	{ "QUEUE", "MAXFSIZE", 274, "maxQueueFileSize", "file_size" },
 	{ "QUEUE", "MAXMSGL", 13, "maxMsgLength", "" },
 	{ "QUEUE", "MSGDLVSQ", 16, "msgDeliverySequence", "sequence" },
 	{ "QUEUE", "NPMCLASS", 78, "npmClass", "npm_class" },
+	{ "QUEUE", "OPPROCS", 18, "openOutputCount", "" },
 	{ "QUEUE", "PROCESS", 2012, "processName", "" },
 	{ "QUEUE", "PUT", 10, "inhibitPut", "put" },
 	{ "QUEUE", "QDEPTHHI", 40, "queueDepthHighLimit", "" },
@@ -330,6 +333,15 @@ const struct qd_pcf_name *qd_pcf_name_of_id(int32_t id)
 {
 	for (size_t i = 0; i < QD_COUNT_OF(names); i++)
 		if (names[i].id == id)
+			return &names[i];
+	return NULL;
+}
+
+const struct qd_pcf_name *qd_pcf_name_in_family(const char *family, int32_t id)
+{
+	for (size_t i = 0; i < QD_COUNT_OF(names); i++)
+		if (names[i].id == id &&
+		    (names[i].family[0] == '\0' || strcmp(names[i].family, family) == 0))
 			return &names[i];
 	return NULL;
 }

@@ -11,6 +11,20 @@
 
 #define FOLDER_ALIGNMENT 4
 #define FOLDERS_MAX (8 * QD_PROPERTIES_MAX) /* with every byte escaped */
+#define TOPIC_ELEMENT "Top"
+#define RETAINED_ELEMENT "Ret"
+
+/* In the order in which they are written. */
+enum folder {
+	MCD,
+	JMS,
+	MQEXT,
+	MQPS,
+	USR,
+	FOLDER_COUNT,
+};
+
+static const char folder_names[FOLDER_COUNT][8] = { "mcd", "jms", "mqext", "mqps", "usr" };
 
 static const struct {
 	enum qd_property_type type;
@@ -36,6 +50,23 @@ static size_t name_length(const char *text)
 	while ((uint8_t)text[length] > ' ' && !strchr("<>&/\"'=", text[length]))
 		length++;
 	return length;
+}
+
+static enum folder folder_of(const char *name)
+{
+	for (enum folder folder = 0; folder < MQPS; folder++) {
+		size_t length = strlen(folder_names[folder]);
+
+		if (strncmp(name, folder_names[folder], length) == 0 && name[length] == '.' &&
+		    name[length + 1] != '\0')
+			return folder;
+	}
+	return strcmp(name, QD_RETAINED_PROPERTY) == 0 ? MQPS : USR;
+}
+
+bool qd_property_is_of_jms(const char *name)
+{
+	return folder_of(name) < MQPS;
 }
 
 /* ---- Writing ---- */
@@ -79,28 +110,65 @@ static void add_property(const struct qd_property *property, struct qd_buffer *o
 	qd_buffer_printf(out, "</%s>", property->name);
 }
 
-static int add_folder(const char *name, const struct qd_property *properties, size_t count,
+static int add_element(const char *name, struct qd_property property, struct qd_buffer *out,
+                       struct qd_error *error)
+{
+	if (name_length(name) != strlen(name) ||
+	    (property.type == QD_TYPE_STRING && property.bytes.length > 0 &&
+	     memchr(property.bytes.data, '\0', property.bytes.length)))
+		return qd_fail(error, QD_RC_BAD_DATA,
+		               "an MQRFH2 cannot hold its property '%.64s'; use -f jsonl",
+		               property.name);
+	property.name = name;
+	add_property(&property, out);
+	return 0;
+}
+
+static int add_elements(enum folder folder, const struct qd_descriptor *descriptor,
+                        struct qd_buffer *out, struct qd_error *error)
+{
+	struct qd_property topic = { .name = TOPIC_ELEMENT, .type = QD_TYPE_STRING };
+	int rc = 0;
+
+	if (folder == MQPS && descriptor->topic) {
+		topic.bytes = qd_bytes_of(descriptor->topic);
+		add_property(&topic, out);
+	}
+	for (size_t i = 0; rc == 0 && i < descriptor->property_count; i++) {
+		const char *name = descriptor->properties[i].name;
+
+		if (folder_of(name) != folder)
+			continue;
+		if (folder == MQPS)
+			name = RETAINED_ELEMENT;
+		else if (folder != USR)
+			name += strlen(folder_names[folder]) + 1;
+		rc = add_element(name, descriptor->properties[i], out, error);
+	}
+	return rc;
+}
+
+/* One that would be empty is left out. */
+static int add_folder(enum folder folder, const struct qd_descriptor *descriptor,
                       struct qd_buffer *out, struct qd_error *error)
 {
 	size_t start = out->length;
+	size_t elements_start;
+	int rc;
 
 	qd_buffer_add_le32(out, 0);
-	qd_buffer_printf(out, "<%s>", name);
-	for (const struct qd_property *property = properties; count-- > 0; property++) {
-		if (name_length(property->name) != strlen(property->name) ||
-		    (property->type == QD_TYPE_STRING && property->bytes.length > 0 &&
-		     memchr(property->bytes.data, '\0', property->bytes.length)))
-			return qd_fail(error, QD_RC_BAD_DATA,
-			               "an MQRFH2 cannot hold its property '%.64s'; use -f jsonl",
-			               property->name);
-		add_property(property, out);
+	qd_buffer_printf(out, "<%s>", folder_names[folder]);
+	elements_start = out->length;
+	rc = add_elements(folder, descriptor, out, error);
+	if (rc != 0 || out->length == elements_start) {
+		out->length = start;
+		return rc;
 	}
-	qd_buffer_printf(out, "</%s>", name);
+	qd_buffer_printf(out, "</%s>", folder_names[folder]);
 	while (!out->failed && (out->length - start) % FOLDER_ALIGNMENT != 0)
 		qd_buffer_add_byte(out, ' ');
-	if (out->failed)
-		return qd_fail_memory(error);
-	qd_put_le32(out->data + start, (uint32_t)(out->length - start - sizeof(uint32_t)));
+	if (!out->failed)
+		qd_put_le32(out->data + start, (uint32_t)(out->length - start - sizeof(uint32_t)));
 	return 0;
 }
 
@@ -109,16 +177,9 @@ int qd_rfh2_write(const struct qd_descriptor *descriptor, struct qd_buffer *out,
 {
 	int rc = 0;
 
-	if (descriptor->topic) {
-		const struct qd_property topic = { .name = "Top",
-			                           .type = QD_TYPE_STRING,
-			                           .bytes = qd_bytes_of(descriptor->topic) };
-
-		rc = add_folder("mqps", &topic, 1, out, error);
-	}
-	if (rc != 0 || descriptor->property_count == 0)
-		return rc;
-	return add_folder("usr", descriptor->properties, descriptor->property_count, out, error);
+	for (enum folder folder = 0; rc == 0 && folder < FOLDER_COUNT; folder++)
+		rc = add_folder(folder, descriptor, out, error);
+	return rc == 0 && out->failed ? qd_fail_memory(error) : rc;
 }
 
 /* ---- Reading, over a copy of the text ---- */
@@ -220,22 +281,48 @@ static bool read_element(char **at, struct qd_property *property)
 	return read_value(value, property);
 }
 
+static bool skip_tag(char **at, const char *opening, enum folder folder)
+{
+	char *next = *at;
+
+	if (!skip(&next, opening) || !skip(&next, folder_names[folder]) || !skip(&next, ">"))
+		return false;
+	*at = next;
+	return true;
+}
+
+static bool keep_element(struct qd_rfh2_reader *reader, enum folder folder,
+                         struct qd_property property, struct qd_descriptor *descriptor)
+{
+	const char *element = property.name;
+
+	if (folder == MQPS && strcmp(element, TOPIC_ELEMENT) == 0) {
+		descriptor->topic = property.bytes.data;
+		return property.type == QD_TYPE_STRING;
+	}
+	if (folder == MQPS) {
+		property.name = QD_RETAINED_PROPERTY;
+	} else if (folder != USR) {
+		property.name = (char *)reader->names.data + reader->names.length;
+		qd_buffer_add_text(&reader->names, folder_names[folder]);
+		qd_buffer_add_byte(&reader->names, '.');
+		qd_buffer_add(&reader->names, element, strlen(element) + 1);
+	}
+	qd_buffer_add(&reader->properties, &property, sizeof(property));
+	return folder == MQPS ? strcmp(element, RETAINED_ELEMENT) == 0 : element[0] != '\0';
+}
+
 static bool read_folder(struct qd_rfh2_reader *reader, char *at, struct qd_descriptor *descriptor)
 {
 	struct qd_property property;
+	enum folder folder = 0;
 
-	if (skip(&at, "<mqps>")) {
-		if (!read_element(&at, &property) || strcmp(property.name, "Top") != 0 ||
-		    property.type != QD_TYPE_STRING || !skip(&at, "</mqps>"))
+	while (folder < FOLDER_COUNT && !skip_tag(&at, "<", folder))
+		folder++;
+	while (folder < FOLDER_COUNT && !skip_tag(&at, "</", folder))
+		if (!read_element(&at, &property) ||
+		    !keep_element(reader, folder, property, descriptor))
 			return false;
-		descriptor->topic = property.bytes.data;
-	} else if (skip(&at, "<usr>")) {
-		while (!skip(&at, "</usr>")) {
-			if (!read_element(&at, &property))
-				return false;
-			qd_buffer_add(&reader->properties, &property, sizeof(property));
-		}
-	}
 	return at[strspn(at, " ")] == '\0';
 }
 
@@ -253,10 +340,12 @@ int qd_rfh2_read(struct qd_rfh2_reader *reader, struct qd_bytes folders, bool is
 	bool is_good = folders.length <= FOLDERS_MAX;
 
 	qd_buffer_clear(&reader->text);
+	qd_buffer_clear(&reader->names);
 	qd_buffer_clear(&reader->properties);
 	qd_buffer_clear(&reader->scratch);
-	/* A folder's NUL takes less room than its length did, so the text never moves. */
-	if (is_good && !qd_buffer_reserve(&reader->text, folders.length + 1))
+	/* Neither moves: a folder's NUL is shorter than its length, and a name than two tags. */
+	if (is_good && (!qd_buffer_reserve(&reader->text, folders.length + 1) ||
+	                !qd_buffer_reserve(&reader->names, 2 * folders.length + 1)))
 		return qd_fail_memory(error);
 	while (is_good && scanner.left > 0) {
 		uint32_t length = qd_scan_le32(&scanner);
@@ -285,6 +374,7 @@ int qd_rfh2_read(struct qd_rfh2_reader *reader, struct qd_bytes folders, bool is
 void qd_rfh2_reader_free(struct qd_rfh2_reader *reader)
 {
 	qd_buffer_free(&reader->text);
+	qd_buffer_free(&reader->names);
 	qd_buffer_free(&reader->properties);
 	qd_buffer_free(&reader->scratch);
 }

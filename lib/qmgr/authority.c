@@ -22,6 +22,7 @@
 #include <unistd.h>
 
 #define CONTEXT_RIGHTS "PASSALL,SETALL"
+#define IDENTITY_RIGHTS "PASSID,SETID"
 #define DISPLAY_RIGHTS "DSP,INQ"
 
 static int tell(struct qd_connection *connection, int rc, struct qd_denial denial)
@@ -63,6 +64,10 @@ static int note_context_rights(struct qd_queue *queue, struct qd_question questi
 	question.rights = CONTEXT_RIGHTS;
 	rc = qd_ask(queue->connection, &question, error);
 	queue->refuses_context |= rc != 0;
+	question.rights = IDENTITY_RIGHTS;
+	if (rc == QD_RC_NOT_AUTHORIZED)
+		rc = qd_ask(queue->connection, &question, error);
+	queue->refuses_identity |= rc != 0;
 	return rc == QD_RC_NOT_AUTHORIZED ? 0 : rc;
 }
 
@@ -282,6 +287,11 @@ int qd_authorize_put(struct qd_queue *queue, const struct qd_put_request *reques
 			error, QD_RC_NOT_AUTHORIZED,
 			"keeping a message's context takes PASSALL or SETALL authority on %.200s",
 			qd_queue_name(queue));
+	else if (queue->refuses_identity && (request->options.flags & QD_PUT_KEEP_IDENTITY))
+		rc = qd_fail(
+			error, QD_RC_NOT_AUTHORIZED,
+			"keeping a message's identity takes PASSID or SETID authority on %.200s",
+			qd_queue_name(queue));
 	for (size_t i = 0; rc == 0 && i < request->count; i++)
 		if (i == 0 || messages[i].descriptor != messages[i - 1].descriptor)
 			rc = may_ask_for_reports(queue->connection, messages[i].descriptor, error);
@@ -370,7 +380,7 @@ int qd_authorize_display(struct qd_connection *connection, const struct qd_entry
 }
 
 static int may_change(struct qd_connection *connection, enum qd_catalog_action action,
-                      const struct qd_entry *entry, struct qd_error *error)
+                      unsigned flags, const struct qd_entry *entry, struct qd_error *error)
 {
 	const char *type = qd_authrec_type(entry->class);
 	struct qd_question question = about_qmgr("CHG", true);
@@ -390,6 +400,8 @@ static int may_change(struct qd_connection *connection, enum qd_catalog_action a
 	}
 	if (type && (action == QD_CATALOG_DELETE || action == QD_CATALOG_CLEAR))
 		question.rights = action == QD_CATALOG_DELETE ? "DLT" : "CLR";
+	if (type && action == QD_CATALOG_ALTER && (flags & QD_CHANGE_AS_SET))
+		question.rights = "SET,CHG";
 	return qd_ask(connection, &question, error);
 }
 
@@ -403,7 +415,7 @@ int qd_authorize_change(struct qd_connection *connection, enum qd_catalog_action
 		return 0;
 	rc = look_up(connection, change->type, change->name, &entry, error);
 	if (rc == 0)
-		rc = may_change(connection, action, &entry, error);
+		rc = may_change(connection, action, change->flags, &entry, error);
 	qd_entry_free(&entry);
 	return tell_of_command(connection, rc);
 }

@@ -232,6 +232,16 @@ static struct qd_history_policy history_policy(const struct qd_entry *entry)
 	return policy;
 }
 
+enum qd_property_control qd_property_control_of(const struct qd_entry *entry)
+{
+	if (qd_entry_is(entry, "PROPCTL", "NONE"))
+		return QD_PROPERTIES_NONE;
+	if (qd_entry_is(entry, "PROPCTL", "ALL"))
+		return QD_PROPERTIES_ALL;
+	return qd_entry_is(entry, "PROPCTL", "FORCE") ? QD_PROPERTIES_FORCED
+	                                              : QD_PROPERTIES_COMPATIBLE;
+}
+
 int qd_catalog_queue(struct qd_catalog *catalog, const char *name,
                      struct qd_queue_definition *definition, struct qd_error *error)
 {
@@ -257,6 +267,7 @@ int qd_catalog_queue(struct qd_catalog *catalog, const char *name,
 			.max_body_bytes = (uint32_t)qd_entry_number(&entry, "MAXMSGL"),
 			.backout_threshold = (uint32_t)qd_entry_number(&entry, "BOTHRESH"),
 			.expiry_cap_tenths = (uint32_t)qd_entry_number(&entry, "CAPEXPRY"),
+			.property_control = qd_property_control_of(&entry),
 			.history = history_policy(&entry),
 			.watch = qd_watch_rules_of(&entry),
 		};

@@ -60,7 +60,8 @@ struct qd_queue_definition {
 	uint32_t expiry_cap_tenths;          /* CAPEXPRY; 0: none */
 	char backout_queue[QD_NAME_MAX + 1]; /* BOQNAME */
 	char stream_queue[QD_NAME_MAX + 1];  /* STREAMQ */
-	struct qd_history_policy history;    /* HISTORY and HISTSIZE */
+	enum qd_property_control property_control; /* PROPCTL */
+	struct qd_history_policy history;          /* HISTORY and HISTSIZE */
 	struct qd_watch_rules watch;
 };
 

@@ -69,7 +69,7 @@ int qd_change_stage(struct qd_change *change, struct qd_entry *entry, struct qd_
 
 	if (entry->version == 0)
 		qd_entry_set_number(entry, QD_ENTRY_CREATED, now_ms);
-	if (!(change->request->flags & QD_CHANGE_UNSTAMPED))
+	if (!(change->request->flags & (QD_CHANGE_UNSTAMPED | QD_CHANGE_AS_SET)))
 		qd_entry_set_number(entry, QD_ENTRY_ALTERED, now_ms);
 	if (entry->body.failed)
 		return qd_fail_memory(error);

@@ -100,6 +100,8 @@ enum qd_private_change_flag {
 	QD_CHANGE_UNANNOUNCED = 1 << 25,   /* define: nobody need read definitions again */
 };
 
+enum qd_property_control qd_property_control_of(const struct qd_entry *entry);
+
 struct qd_change {
 	struct qd_catalog *catalog;
 	const struct qd_object_change *request;

@@ -117,6 +117,14 @@ const char *qd_qmgr_directory(const struct qd_connection *connection)
 	return connection->location.directory;
 }
 
+void qd_name_program(struct qd_connection *connection, const char *name)
+{
+	struct qd_identity *identity = &connection->identity;
+
+	qd_identity_find(identity);
+	(void)snprintf(identity->program, sizeof(identity->program), "%s", name);
+}
+
 void qd_interrupt(struct qd_connection *connection)
 {
 	qd_store_interrupt(connection->store);

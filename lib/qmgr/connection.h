@@ -22,6 +22,7 @@ enum qd_scratch {
 	QD_SCRATCH_POISON,
 	QD_SCRATCH_EXPIRY,
 	QD_SCRATCH_RETAINED,
+	QD_SCRATCH_LOCK,
 	QD_SCRATCH_COUNT,
 };
 
@@ -32,6 +33,8 @@ struct qd_connection {
 	bool defer_tidy;
 	bool is_putting_event;
 	bool administers;
+	bool ignores_quiesce;
+	bool has_numbered;              /* the user's unit has moved a handle's place in a group */
 	uint32_t owner;                 /* the uid of the store's */
 	uint64_t running_generation;    /* the last in which it was found not to be quiesced */
 	int64_t settling_rest_deadline; /* until which units in doubt are left alone */

@@ -107,6 +107,12 @@ static void share_side_files(const struct qd_connection *connection)
 
 /* ---- Opening ---- */
 
+/* With anything less, a commit under a rollback journal can be undone by a power cut. */
+static int make_durable(struct qd_database *database, struct qd_error *error)
+{
+	return qd_sqlite_run(database->handle, "PRAGMA synchronous = EXTRA", error);
+}
+
 static int open_file(struct qd_database *database, const char *path, int flags, int64_t wait_ms,
                      struct qd_error *error)
 {
@@ -116,8 +122,7 @@ static int open_file(struct qd_database *database, const char *path, int flags, 
 	if (rc != 0)
 		return rc;
 	qd_sqlite.sqlite3_busy_timeout(database->handle, (int)QD_MIN(wait_ms, INT_MAX));
-	/* With anything less, a commit under a rollback journal can be undone by a power cut. */
-	return qd_sqlite_run(database->handle, "PRAGMA synchronous = EXTRA", error);
+	return make_durable(database, error);
 }
 
 /* It is 0 in a database that has never taken part. */
@@ -137,13 +142,10 @@ static int read_identity(struct qd_database *database, struct qd_error *error)
 }
 
 /* D1 */
-static int open_enrolled(struct qd_database *database, const char *path, struct qd_error *error)
+static int enrol(struct qd_database *database, const char *path, struct qd_error *error)
 {
-	int rc = open_file(database, path, database->is_ledger ? 0 : SQLITE_OPEN_CREATE,
-	                   qd_store_patience_ms(database->connection->store), error);
+	int rc;
 
-	if (rc != 0)
-		return rc;
 	if (qd_sqlite.sqlite3_db_filename(database->handle, "main")[0] == '\0')
 		return qd_fail(error, QD_RC_USAGE, "'%s' is not a database that outlives a crash",
 		               path);
@@ -155,6 +157,38 @@ static int open_enrolled(struct qd_database *database, const char *path, struct 
 	if (rc == 0)
 		rc = qd_sqlite_run(database->handle, enrolment, error);
 	return rc != 0 ? rc : read_identity(database, error);
+}
+
+static int open_enrolled(struct qd_database *database, const char *path, struct qd_error *error)
+{
+	int rc = open_file(database, path, database->is_ledger ? 0 : SQLITE_OPEN_CREATE,
+	                   qd_store_patience_ms(database->connection->store), error);
+
+	return rc != 0 ? rc : enrol(database, path, error);
+}
+
+static int adopt(struct qd_database *database, struct qd_error *error)
+{
+	int64_t is_unsafe = 0;
+	int rc = qd_sqlite_load("a database", error);
+
+	if (rc == 0 && !qd_sqlite.sqlite3_get_autocommit(database->handle))
+		return qd_fail(error, QD_RC_UOW_IN_PROGRESS, "the database is in a transaction");
+	if (rc == 0)
+		rc = qd_database_query(database,
+		                       "SELECT journal_mode IN ('off', 'memory')"
+		                       " FROM pragma_journal_mode",
+		                       0, &is_unsafe, error);
+	if (rc == 0 && is_unsafe)
+		return qd_fail(error, QD_RC_USAGE,
+		               "the database would not outlive a crash: it has no journal on disk");
+	if (rc == 0)
+		rc = make_durable(database, error);
+	if (rc != 0)
+		return rc;
+	rc = enrol(database, "", error);
+	qd_database_roll_back(database);
+	return rc;
 }
 
 /* The lock is because SQLite does not wait its turn to change the journal mode. */
@@ -188,8 +222,8 @@ static int name_owner(struct qd_database *database, struct qd_error *error)
 	return database->owner.failed ? qd_fail_memory(error) : 0;
 }
 
-int qd_database_open(struct qd_connection *connection, const char *path,
-                     struct qd_database **database, struct qd_error *error)
+static int start(struct qd_connection *connection, const char *path, sqlite3 *handle,
+                 struct qd_database **database, struct qd_error *error)
 {
 	struct qd_database *opened = qd_os_allocate(sizeof(*opened));
 	int rc;
@@ -198,9 +232,13 @@ int qd_database_open(struct qd_connection *connection, const char *path,
 	if (!opened)
 		return qd_fail_memory(error);
 	opened->connection = connection;
-	opened->is_ledger = !path;
+	opened->handle = handle;
+	opened->is_adopted = handle != NULL;
+	opened->is_ledger = !path && !handle;
 	rc = name_owner(opened, error);
-	if (rc == 0)
+	if (rc == 0 && handle)
+		rc = adopt(opened, error);
+	else if (rc == 0)
 		rc = path ? open_enrolled(opened, path, error) : open_ledger(opened, error);
 	if (rc == 0)
 		*database = opened;
@@ -209,11 +247,23 @@ int qd_database_open(struct qd_connection *connection, const char *path,
 	return rc;
 }
 
+int qd_database_open(struct qd_connection *connection, const char *path,
+                     struct qd_database **database, struct qd_error *error)
+{
+	return start(connection, path, NULL, database, error);
+}
+
+int qd_database_adopt(struct qd_connection *connection, struct sqlite3 *handle,
+                      struct qd_database **database, struct qd_error *error)
+{
+	return start(connection, NULL, handle, database, error);
+}
+
 void qd_database_close(struct qd_database *database)
 {
 	if (!database)
 		return;
-	if (database->handle) {
+	if (database->handle && !database->is_adopted) {
 		/* A statement that its owner has not finalized would keep the write lock. */
 		qd_database_roll_back(database);
 		qd_sqlite.sqlite3_close_v2(database->handle);

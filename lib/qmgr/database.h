@@ -12,6 +12,7 @@ struct qd_database {
 	struct qd_connection *connection;
 	sqlite3 *handle;
 	bool is_ledger;
+	bool is_adopted;        /* its handle is the caller's */
 	int64_t identity;       /* random, so that another file at the same path is not believed */
 	struct qd_buffer owner; /* how its rows name this queue manager */
 };

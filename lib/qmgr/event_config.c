@@ -22,6 +22,7 @@
 /* MQ's MQEVO_ constants. */
 enum origin {
 	ORIGIN_CONSOLE = 1,
+	ORIGIN_MQSET = 4,
 	ORIGIN_INTERNAL = 5,
 	ORIGIN_SUBSCRIBER = 6,
 };
@@ -173,6 +174,8 @@ static enum origin origin_of(const struct qd_change *change)
 {
 	if (change->request->flags & (QD_CHANGE_IF_LAPSED | QD_CHANGE_FROM_MODEL))
 		return ORIGIN_INTERNAL;
+	if (change->request->flags & QD_CHANGE_AS_SET)
+		return ORIGIN_MQSET;
 	return change->request->flags & QD_CHANGE_BY_SUBSCRIBER ? ORIGIN_SUBSCRIBER
 	                                                        : ORIGIN_CONSOLE;
 }

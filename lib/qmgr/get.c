@@ -19,8 +19,15 @@
 #include "qmgr/upkeep.h"
 #include "qmgr/watch.h"
 
-#define GET_FLAGS ((unsigned)(QD_GET_AUTOCOMMIT | QD_GET_COUNT_DEATH | QD_GET_FROM_START))
-#define BROWSE_FLAGS ((unsigned)(QD_GET_FROM_START | QD_GET_HELD_TOO))
+#define SHARED_FLAGS                                                                               \
+	(QD_GROUP_FLAGS | QD_GET_FROM_START | QD_GET_FOLLOW_GROUP | QD_GET_UNDER_CURSOR)
+#define GET_FLAGS                                                                                  \
+	(SHARED_FLAGS | QD_GET_AUTOCOMMIT | QD_GET_AUTOCOMMIT_UNLESS_PERSISTENT |                  \
+	 QD_GET_COUNT_DEATH)
+#define BROWSE_FLAGS (SHARED_FLAGS | QD_GET_HELD_TOO | QD_GET_LOCK)
+#define SINGLE_FLAGS                                                                               \
+	((unsigned)(QD_GET_FOLLOW_GROUP | QD_GET_UNDER_CURSOR | QD_GET_LOCK |                      \
+	            QD_GET_AUTOCOMMIT_UNLESS_PERSISTENT))
 
 #define GOOD_BATCH_COUNT 4096
 #define BATCH_COUNT_MAX 16384
@@ -50,7 +57,8 @@ void qd_reader_free(struct qd_reader *reader)
 /* Asking for one message by name is the way to take one that is stuck. */
 static bool names_one_message(const struct qd_get_options *options)
 {
-	return options->seq != 0 || qd_id_is_set(&options->msg_id);
+	return options->seq != 0 || qd_id_is_set(&options->msg_id) ||
+	       (options->flags & QD_GET_UNDER_CURSOR);
 }
 
 static int apply_filters(void *context, const struct qd_stored *stored, bool *accept,
@@ -127,6 +135,7 @@ static void release_all(const struct reading *reading, const struct qd_stored *s
 {
 	struct qd_error ignored;
 
+	qd_cursor_take_back(reading->queue, reading->unit);
 	for (size_t i = 0; i < count; i++)
 		(void)qd_claim_release(reading->queue, reading->unit, stored[i].seq, &ignored);
 }
@@ -141,18 +150,98 @@ static int fetch_stored(struct reading *reading, const struct qd_stored **stored
 	size_t usable = SIZE_MAX;
 	int rc;
 
-	build_selection(reading, &selection);
+	if (flags & QD_GET_UNDER_CURSOR)
+		selection = (struct qd_selection){ .max_count = 1,
+			                           .seq = reader->under_cursor.seq,
+			                           .count_death = flags & QD_GET_COUNT_DEATH };
+	else
+		build_selection(reading, &selection);
 	if (queue->definition.shared) /* which takes no groups */
 		return qd_shared_fetch(queue, reading->unit, &selection, stored, count, error);
-	rc = flags & QD_GROUP_FLAGS
-	             ? qd_group_fetch(queue, reading->unit, flags, &selection, &usable, error)
-	             : qd_store_fetch(queue->log, reading->unit, &selection, reader->fetched,
-	                              error);
+	if (reader->under_cursor.is_locked)
+		rc = qd_cursor_fetch_locked(queue, reading->unit, error);
+	else if ((flags & QD_GROUP_FLAGS) && !(flags & QD_GET_UNDER_CURSOR))
+		rc = qd_group_fetch(queue, reading->unit, flags, &selection, &usable, error);
+	else
+		rc = qd_store_fetch(queue->log, reading->unit, &selection, reader->fetched, error);
 	if (rc != 0)
 		return rc;
 	*stored = qd_store_batch_messages(reader->fetched, count);
 	*count = QD_MIN(*count, usable);
 	return 0;
+}
+
+static int hand_to_receiver(const struct reading *reading, const struct qd_batch *batch,
+                            struct qd_error *error)
+{
+	const struct qd_get_options *options = reading->options;
+	struct qd_groups *groups = &reading->queue->reader.groups;
+	int rc = 0;
+
+	if (batch->count == 0)
+		return 0;
+	if (options->receive)
+		rc = options->receive(options->receive_context, batch->messages, error);
+	if (rc == 0 && (options->flags & QD_GET_FOLLOW_GROUP))
+		qd_group_follow(reading->unit ? &groups->got : &groups->browsed, batch->messages);
+	return rc;
+}
+
+static int move_to_autocommit(struct reading *reading, uint64_t seq, struct qd_error *error)
+{
+	struct qd_queue *queue = reading->queue;
+	struct qd_unit *heir;
+	int rc = qd_connection_unit(queue->connection, QD_WORK_AUTOCOMMIT, &heir, error);
+
+	if (rc == 0 && heir != reading->unit)
+		rc = qd_claim_hand_over(queue, reading->unit, seq, heir, error);
+	if (rc == 0)
+		reading->unit = heir;
+	return rc;
+}
+
+static int keep_claimed(struct reading *reading, const struct qd_stored *stored,
+                        struct qd_batch *batch, struct qd_error *error)
+{
+	const struct qd_get_options *options = reading->options;
+	struct qd_queue *queue = reading->queue;
+	int rc = 0;
+
+	if (queue->definition.backout_threshold > 0)
+		rc = qd_poison_screen(queue, reading->unit, stored, batch,
+		                      names_one_message(options), error);
+	if (rc == 0)
+		rc = hand_to_receiver(reading, batch, error);
+	if (rc == 0 && batch->count > 0 && (options->flags & QD_GET_AUTOCOMMIT_UNLESS_PERSISTENT) &&
+	    batch->messages->descriptor->persistence != QD_PERSISTENT)
+		rc = move_to_autocommit(reading, stored->seq, error);
+	if (rc == 0)
+		rc = qd_report_deliveries(queue, reading->unit, batch, error);
+	if (rc == 0)
+		(void)qd_unlock_message(queue);
+	return rc;
+}
+
+/* Empties the batch if its message was to be locked, and another has been quicker. */
+static int keep_browsed(const struct reading *reading, struct qd_batch *batch,
+                        struct qd_error *error)
+{
+	struct qd_under_cursor *under = &reading->queue->reader.under_cursor;
+	uint64_t seq = batch->messages[batch->count - 1].seq;
+	bool was_locked = under->is_locked;
+	int rc = 0;
+
+	if (reading->options->flags & QD_GET_LOCK) {
+		rc = qd_cursor_lock(reading->queue, seq, error);
+		batch->count = under->is_locked;
+	}
+	if (rc == 0)
+		rc = hand_to_receiver(reading, batch, error);
+	if (rc == 0 && batch->count > 0)
+		under->seq = seq;
+	if (rc != 0 && !was_locked)
+		(void)qd_unlock_message(reading->queue);
+	return rc;
 }
 
 /* Sets *found if the store had anything, though all of it may have gone to a backout queue. */
@@ -169,14 +258,10 @@ static int fetch(struct reading *reading, struct qd_batch *batch, bool *found,
 		return rc;
 	*found = count > 0;
 	rc = qd_unpack(&reader->delivered, qd_queue_name(queue), stored, count, batch, error);
-	if (!reading->unit || count == 0)
-		return rc;
-	if (rc == 0 && queue->definition.backout_threshold > 0)
-		rc = qd_poison_screen(queue, reading->unit, stored, batch,
-		                      names_one_message(reading->options), error);
-	if (rc == 0)
-		rc = qd_report_deliveries(queue, reading->unit, batch, error);
-	if (rc != 0)
+	if (rc == 0 && count > 0)
+		rc = reading->unit ? keep_claimed(reading, stored, batch, error)
+		                   : keep_browsed(reading, batch, error);
+	if (rc != 0 && reading->unit)
 		release_all(reading, stored, count);
 	return rc;
 }
@@ -201,6 +286,8 @@ static int read_now(struct reading *reading, struct qd_batch *batch, struct qd_e
 		qd_poison_start_afresh(&queue->poison);
 		forget_refusals(&queue->reader);
 	}
+	if ((reading->options->flags & QD_GET_UNDER_CURSOR) && queue->reader.under_cursor.seq == 0)
+		return 0;
 	while (rc == 0 && found && batch->count == 0)
 		rc = fetch(reading, batch, &found, error);
 	return rc;
@@ -247,6 +334,10 @@ static int read_or_wait(struct reading *reading, struct qd_batch *batch, struct 
 			return rc;
 		if (qd_in_doubt_settle(reading->queue))
 			continue;
+		if (reading->options->flags & QD_GET_UNDER_CURSOR)
+			return qd_fail(error, QD_RC_NO_MSG_UNDER_CURSOR,
+			               "nothing has been browsed on %s, or it has been taken since",
+			               qd_queue_name(reading->queue));
 		wait_ms = qd_deadline_left_ms(deadline);
 		if (wait_ms == 0)
 			return fail_no_message(reading, error);
@@ -265,9 +356,16 @@ static int start_reading(struct reading *reading, unsigned allowed_flags, struct
 {
 	const struct qd_get_options *options = reading->options;
 	struct qd_reader *reader = &reading->queue->reader;
-	int rc = qd_check_call(options->flags & ~(allowed_flags | QD_GROUP_FLAGS), options->wait_ms,
-	                       error);
+	bool keeps_lock = (options->flags & QD_GET_UNDER_CURSOR) &&
+	                  (allowed_flags == GET_FLAGS || (options->flags & QD_GET_LOCK));
+	int rc = qd_check_call(options->flags & ~allowed_flags, options->wait_ms, error);
 
+	if (rc == 0 && reading->max_count > 1 &&
+	    (options->receive || (options->flags & SINGLE_FLAGS)))
+		return qd_fail(error, QD_RC_OPTIONS_ERROR,
+		               "such options are for one message at a time");
+	if (rc == 0 && !keeps_lock)
+		(void)qd_unlock_message(reading->queue);
 	if (options->flags & QD_GET_FROM_START)
 		qd_groups_start_afresh(&reader->groups, allowed_flags == BROWSE_FLAGS);
 	if (rc == 0 && !reader->fetched)
@@ -280,6 +378,7 @@ static int get(struct reading *reading, struct qd_batch *batch, struct qd_error 
 	struct qd_queue *queue = reading->queue;
 	unsigned flags = reading->options->flags;
 	enum qd_work work = flags & QD_GET_AUTOCOMMIT ? QD_WORK_AUTOCOMMIT : QD_WORK_USER;
+	const struct qd_group_place place = queue->reader.groups.got;
 	int rc;
 
 	if (!(queue->flags & QD_OPEN_ANY_INPUT))
@@ -298,11 +397,13 @@ static int get(struct reading *reading, struct qd_batch *batch, struct qd_error 
 	rc = read_or_wait(reading, batch, error);
 	if (rc == 0)
 		qd_watch_gets(queue, reading->unit, batch);
+	else
+		queue->reader.groups.got = place;
 	if (rc == QD_RC_NO_MSG_AVAILABLE)
 		qd_upkeep_after_use(queue);
-	if (work == QD_WORK_AUTOCOMMIT) {
+	if (reading->unit != queue->connection->units[QD_WORK_USER]) {
 		rc = qd_end_autocommit(queue, rc, error);
-		if (flags & QD_GET_LOGICAL_ORDER)
+		if (batch->count > 0 && (flags & (QD_GET_LOGICAL_ORDER | QD_GET_FOLLOW_GROUP)))
 			qd_groups_end_work(&queue->reader.groups, rc == 0);
 		return rc;
 	}
@@ -316,6 +417,9 @@ static int get(struct reading *reading, struct qd_batch *batch, struct qd_error 
 static int browse(struct reading *reading, struct qd_batch *batch, struct qd_error *error)
 {
 	struct qd_queue *queue = reading->queue;
+	struct qd_reader *reader = &queue->reader;
+	struct qd_group_place place;
+	struct qd_cursor cursor;
 	int rc;
 
 	if (!(queue->flags & QD_OPEN_BROWSE))
@@ -324,9 +428,18 @@ static int browse(struct reading *reading, struct qd_batch *batch, struct qd_err
 	rc = start_reading(reading, BROWSE_FLAGS, error);
 	if (rc != 0)
 		return rc;
-	if (reading->options->flags & QD_GET_FROM_START)
-		queue->reader.browsed = (struct qd_cursor){ 0 };
-	return read_or_wait(reading, batch, error);
+	if (reading->options->flags & QD_GET_FROM_START) {
+		reader->browsed = (struct qd_cursor){ 0 };
+		reader->under_cursor.seq = 0;
+	}
+	place = reader->groups.browsed;
+	cursor = reader->browsed;
+	rc = read_or_wait(reading, batch, error);
+	if (rc != 0 && reading->options->receive) {
+		reader->groups.browsed = place;
+		reader->browsed = cursor;
+	}
+	return rc;
 }
 
 typedef int read_function(struct reading *reading, struct qd_batch *batch, struct qd_error *error);

@@ -2,6 +2,7 @@
 #ifndef QD_QMGR_GET_H
 #define QD_QMGR_GET_H
 
+#include "qmgr/cursor.h"
 #include "qmgr/group.h"
 #include "qmgr/message.h"
 
@@ -12,6 +13,7 @@ struct qd_reader {
 	struct qd_unpacker filtered; /* the message that a filter is looking at */
 
 	struct qd_cursor browsed;
+	struct qd_under_cursor under_cursor;
 	struct qd_cursor refused;
 	struct qd_get_options refused_under; /* the selection that made it */
 	struct qd_groups groups;

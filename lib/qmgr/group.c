@@ -63,25 +63,49 @@ static void release(const struct search *search, const struct qd_stored *message
 
 /* ---- Walking through a group ---- */
 
+static bool has_more_segments(int32_t msg_flags)
+{
+	return (msg_flags & QD_MSG_SEGMENT) && !(msg_flags & QD_MSG_LAST_SEGMENT);
+}
+
+void qd_group_advance(struct qd_group_place *place, int32_t msg_flags, size_t length)
+{
+	if (has_more_segments(msg_flags)) {
+		place->offset += (int64_t)length;
+		place->is_under_way = true;
+		return;
+	}
+	place->number++;
+	place->offset = 0;
+	place->is_under_way = (msg_flags & QD_MSG_IN_GROUP) && !(msg_flags & QD_MSG_LAST_IN_GROUP);
+}
+
+void qd_group_follow(struct qd_group_place *place, const struct qd_message *message)
+{
+	const struct qd_descriptor *descriptor = message->descriptor;
+
+	place->is_under_way = false;
+	if (!qd_message_is_grouped(message))
+		return;
+	place->id = message->group_id;
+	place->number = descriptor->msg_seq_number;
+	place->offset = descriptor->offset;
+	place->from_seq = message->seq + 1;
+	qd_group_advance(place, descriptor->msg_flags, message->body.length);
+}
+
 /* Moves the place past the message, if that is the member which comes next. */
 static bool step(struct qd_group_place *place, const struct qd_stored *message)
 {
 	struct qd_descriptor descriptor;
-	int32_t flags;
 
 	if (!place->is_under_way || !is_member(message, &descriptor) ||
 	    descriptor.msg_seq_number != place->number || descriptor.offset != place->offset)
 		return false;
-	flags = descriptor.msg_flags;
 	place->from_seq = message->seq + 1;
-	if ((flags & QD_MSG_SEGMENT) && !(flags & QD_MSG_LAST_SEGMENT)) {
-		place->offset += (int64_t)message->body.length;
-		return message->body.length > 0; /* an empty one would be its own successor */
-	}
-	place->number++;
-	place->offset = 0;
-	place->is_under_way = (flags & QD_MSG_IN_GROUP) && !(flags & QD_MSG_LAST_IN_GROUP);
-	return true;
+	qd_group_advance(place, descriptor.msg_flags, message->body.length);
+	/* An empty segment would be its own successor. */
+	return message->body.length > 0 || !has_more_segments(descriptor.msg_flags);
 }
 
 struct walk {

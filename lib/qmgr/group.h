@@ -38,6 +38,12 @@ struct qd_groups {
 int qd_group_fetch(struct qd_queue *queue, struct qd_unit *unit, unsigned flags,
                    const struct qd_selection *selection, size_t *count, struct qd_error *error);
 
+/* Moves a place past the member that is at it. */
+void qd_group_advance(struct qd_group_place *place, int32_t msg_flags, size_t length);
+
+/* For QD_GET_FOLLOW_GROUP. */
+void qd_group_follow(struct qd_group_place *place, const struct qd_message *message);
+
 /* For QD_GET_FROM_START. */
 void qd_groups_start_afresh(struct qd_groups *groups, bool browses);
 

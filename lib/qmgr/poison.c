@@ -37,11 +37,6 @@ void qd_poison_free(struct qd_poison *poison)
 
 /* ---- Dead letters ---- */
 
-static bool is_dead_letter_queue(const struct qd_queue *queue)
-{
-	return strcmp(qd_queue_name(queue), queue->qmgr.dead_letter_queue) == 0;
-}
-
 /* NULL if there is none (B2). */
 static const char *refuge_name(const struct qd_queue *queue, enum qd_refuge refuge)
 {
@@ -68,7 +63,7 @@ static void address_dead_letter(const struct qd_queue *queue, int reason,
                                 struct qd_dead_letter *letter)
 {
 	/* A message that fails on the dead-letter queue too is still meant for its first queue. */
-	if (letter->reason == 0 || !is_dead_letter_queue(queue)) {
+	if (letter->reason == 0 || !qd_queue_presentation(queue).is_dead_letter_queue) {
 		qd_name_copy(letter->dest, qd_queue_name(queue));
 		qd_name_copy(letter->dest_qmgr, qd_qmgr_name(queue->connection));
 	}
@@ -139,9 +134,17 @@ int qd_poison_set_aside(struct qd_queue *queue, enum qd_work work, const struct 
 
 /* ---- A backout that reaches the threshold ---- */
 
-bool qd_poison_is_last_chance(const struct qd_queue *queue, uint32_t backout_count)
+/* A program that checks the count itself must see it reach BOTHRESH. */
+static uint32_t threshold_of(const struct qd_queue *queue)
 {
 	uint32_t threshold = queue->definition.backout_threshold;
+
+	return threshold + (threshold > 0 && (queue->flags & QD_OPEN_CHECKS_BACKOUTS));
+}
+
+bool qd_poison_is_last_chance(const struct qd_queue *queue, uint32_t backout_count)
+{
+	uint32_t threshold = threshold_of(queue);
 
 	return threshold > 0 && backout_count >= threshold - 1;
 }
@@ -193,7 +196,7 @@ int qd_poison_settle(struct qd_queue *queue, enum qd_work work, uint64_t seq,
 
 static bool is_poisoned(const struct qd_queue *queue, const struct qd_stored *message)
 {
-	uint32_t threshold = queue->definition.backout_threshold;
+	uint32_t threshold = threshold_of(queue);
 
 	return threshold > 0 && message->backouts >= threshold;
 }

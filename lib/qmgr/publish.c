@@ -51,7 +51,8 @@ static int load_routes(struct qd_publisher *publisher, struct qd_catalog *catalo
 	for (size_t i = 0; rc == 0 && i < QD_ITEM_COUNT(found, struct qd_entry); i++) {
 		const struct qd_entry *subscription = &QD_ITEMS(found, struct qd_entry)[i];
 
-		if (qd_subscription_matches(subscription, topic, &publisher->policy))
+		if (!qd_entry_is(subscription, "REQONLY", "YES") &&
+		    qd_subscription_matches(subscription, topic, &publisher->policy))
 			rc = qd_fanout_add(&publisher->fanout, subscription, false, error);
 	}
 	return rc;

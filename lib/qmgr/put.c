@@ -29,7 +29,9 @@
 
 #include <inttypes.h>
 
-#define PUT_FLAGS ((unsigned)(QD_PUT_AUTOCOMMIT | QD_PUT_NEW_MSG_ID | QD_PUT_KEEP_CONTEXT))
+#define PUT_FLAGS                                                                                  \
+	((unsigned)(QD_PUT_AUTOCOMMIT | QD_PUT_NEW_MSG_ID | QD_PUT_KEEP_CONTEXT |                  \
+	            QD_PUT_KEEP_IDENTITY))
 #define TOPIC_FLAGS ((unsigned)(QD_PUT_RETAIN | QD_PUT_SHARE_MSG_ID))
 
 /* Neighbours in a batch that point at one descriptor. */
@@ -102,16 +104,21 @@ static int check_descriptor(const struct qd_descriptor *descriptor, struct qd_er
 	return 0;
 }
 
-static void set_context(struct qd_queue *queue, int64_t now_ms, struct qd_descriptor *descriptor)
+void qd_put_context(struct qd_queue *queue, unsigned flags, struct qd_descriptor *descriptor)
 {
-	const struct qd_identity *identity = qd_connection_identity(queue->connection);
+	const struct qd_identity *identity;
 
-	memcpy(descriptor->user, identity->user, sizeof(descriptor->user));
-	memset(descriptor->accounting_token, 0, sizeof(descriptor->accounting_token));
-	descriptor->appl_identity[0] = '\0';
+	if (flags & QD_PUT_KEEP_CONTEXT)
+		return;
+	identity = qd_connection_identity(queue->connection);
+	if (!(flags & QD_PUT_KEEP_IDENTITY)) {
+		memcpy(descriptor->user, identity->user, sizeof(descriptor->user));
+		memset(descriptor->accounting_token, 0, sizeof(descriptor->accounting_token));
+		descriptor->appl_identity[0] = '\0';
+	}
 	descriptor->put_appl_type = QD_APPL_TYPE_UNIX;
 	memcpy(descriptor->put_appl_name, identity->program, sizeof(descriptor->put_appl_name));
-	descriptor->put_time_ms = now_ms;
+	descriptor->put_time_ms = queue->writer.context_time_ms;
 	descriptor->appl_origin[0] = '\0';
 }
 
@@ -120,7 +127,8 @@ void qd_put_resolve(struct qd_queue *queue, unsigned flags, int64_t now_ms,
                     struct qd_descriptor *descriptor)
 {
 	if (!(flags & QD_PUT_KEEP_CONTEXT))
-		set_context(queue, now_ms, descriptor);
+		queue->writer.context_time_ms = now_ms;
+	qd_put_context(queue, flags, descriptor);
 	if (descriptor->priority == QD_PRIORITY_AS_QUEUE)
 		descriptor->priority = (int32_t)queue->definition.default_priority;
 	if (descriptor->persistence == QD_PERSISTENCE_AS_QUEUE)
@@ -328,16 +336,27 @@ static int admit_when_there_is_room(struct attempt *attempt, struct qd_error *er
 
 /* ---- Storing ---- */
 
-static void identify(const struct attempt *attempt, struct qd_id *id)
+static void generate_id(struct qd_writer *writer, struct qd_id *id)
 {
-	struct qd_writer *writer = attempt->writer;
-	uint64_t count;
+	uint64_t count = htobe64(++writer->id_count);
 
-	if (!(attempt->request->options.flags & QD_PUT_NEW_MSG_ID) && qd_id_is_set(id))
-		return;
-	count = htobe64(++writer->id_count);
 	memcpy(id->bytes, writer->id_prefix, sizeof(writer->id_prefix));
 	memcpy(id->bytes + sizeof(writer->id_prefix), &count, sizeof(count));
+}
+
+static void identify(const struct attempt *attempt, struct qd_id *id)
+{
+	if ((attempt->request->options.flags & QD_PUT_NEW_MSG_ID) || !qd_id_is_set(id))
+		generate_id(attempt->writer, id);
+}
+
+int qd_new_id(struct qd_queue *queue, struct qd_id *id, struct qd_error *error)
+{
+	int rc = seed_ids(&queue->writer, error);
+
+	if (rc == 0)
+		generate_id(&queue->writer, id);
+	return rc;
 }
 
 int64_t qd_put_capped_expiry(const struct qd_queue *queue, int64_t now_ms, int64_t expires_ms)

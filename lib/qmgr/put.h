@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "qmgr/connection.h"
+#include "qmgr/numbering.h"
 
 /* The MQRO_ bits for exception, expiry, COD, COA, NAN and PAN. */
 #define QD_REPORT_REQUESTS 0x7e03f03
@@ -17,6 +18,10 @@ struct qd_writer {
 	uint8_t id_prefix[QD_ID_BYTES - sizeof(uint64_t)];
 	uint64_t id_count;
 	bool is_seeded;
+
+	int64_t context_time_ms; /* that the last put gave its messages */
+	struct qd_numbering numbering;
+	struct qd_numbering committed_numbering;
 };
 
 void qd_writer_free(struct qd_writer *writer);

@@ -20,7 +20,7 @@
 #include "qmgr/upkeep.h"
 
 #define CHANGING_FLAGS (QD_OPEN_ANY_INPUT | QD_OPEN_OUTPUT | QD_OPEN_CREATE)
-#define OPEN_FLAGS (CHANGING_FLAGS | QD_OPEN_BROWSE | QD_OPEN_LOG)
+#define OPEN_FLAGS (CHANGING_FLAGS | QD_OPEN_BROWSE | QD_OPEN_LOG | QD_OPEN_CHECKS_BACKOUTS)
 
 static bool is_internal(const char *name)
 {
@@ -350,6 +350,7 @@ void qd_close(struct qd_queue *queue)
 		link = &(*link)->next;
 	*link = queue->next;
 	queue->closed = true;
+	(void)qd_unlock_message(queue);
 	detach(queue);
 	if (!queue->work.took)
 		qd_queue_retire(queue);
@@ -360,6 +361,16 @@ void qd_close(struct qd_queue *queue)
 const char *qd_queue_name(const struct qd_queue *queue)
 {
 	return queue->publisher ? qd_publisher_topic(queue->publisher) : queue->definition.name;
+}
+
+struct qd_presentation qd_queue_presentation(const struct qd_queue *queue)
+{
+	return (struct qd_presentation){
+		.properties = queue->definition.property_control,
+		.ccsid = (int32_t)queue->qmgr.ccsid,
+		.is_dead_letter_queue =
+			strcmp(qd_queue_name(queue), queue->qmgr.dead_letter_queue) == 0,
+	};
 }
 
 void qd_queue_enlist(struct qd_queue *queue)

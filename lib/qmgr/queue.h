@@ -37,10 +37,11 @@ struct qd_queue {
 	bool changed;  /* it has put, got or written, so the chores are its business */
 	bool closed;
 	int64_t rotation_rest_deadline;
-	bool is_quiet;        /* the library opened it by name for itself */
-	bool takes_copies;    /* for another queue's STREAMQ */
-	struct qd_hold *hold; /* on the temporary queue that it made */
-	bool refuses_context; /* its user may not put with QD_PUT_KEEP_CONTEXT */
+	bool is_quiet;         /* the library opened it by name for itself */
+	bool takes_copies;     /* for another queue's STREAMQ */
+	struct qd_hold *hold;  /* on the temporary queue that it made */
+	bool refuses_context;  /* its user may not put with QD_PUT_KEEP_CONTEXT */
+	bool refuses_identity; /* nor with QD_PUT_KEEP_IDENTITY */
 
 	/* Good while the store's generation stays at this one. */
 	uint64_t generation;

@@ -27,7 +27,7 @@ int qd_check_running(struct qd_connection *connection, struct qd_error *error)
 	uint64_t version;
 	int rc;
 
-	if (generation == connection->running_generation)
+	if (generation == connection->running_generation || connection->ignores_quiesce)
 		return 0;
 	rc = look_up(connection->catalog, &version, error);
 	if (rc == 0 && version != 0)
@@ -36,6 +36,11 @@ int qd_check_running(struct qd_connection *connection, struct qd_error *error)
 	if (rc == 0)
 		connection->running_generation = generation;
 	return rc;
+}
+
+void qd_ignore_quiesce(struct qd_connection *connection, bool ignores)
+{
+	connection->ignores_quiesce = ignores;
 }
 
 int qd_check_may_work(struct qd_connection *connection, struct qd_error *error)

@@ -75,6 +75,7 @@ static void pass(struct walk *walk, const struct qd_entry *entry)
 		path->has_defaults = true;
 		path->default_persistent = qd_entry_is(entry, "DEFPSIST", "YES");
 		path->default_priority = (uint32_t)qd_entry_number(entry, "DEFPRTY");
+		path->property_control = qd_property_control_of(entry);
 	}
 	note_inhibitor(path->put_inhibitor, entry, "PUT");
 	note_inhibitor(path->get_inhibitor, entry, "GET");
@@ -375,6 +376,7 @@ void qd_path_apply(const struct qd_path *path, struct qd_queue_definition *defin
 	if (path->has_defaults) {
 		definition->default_persistent = path->default_persistent;
 		definition->default_priority = path->default_priority;
+		definition->property_control = path->property_control;
 	}
 	definition->default_persistent &= !definition->temporary;
 }

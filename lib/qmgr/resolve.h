@@ -15,6 +15,7 @@ struct qd_path {
 	bool has_defaults;
 	bool default_persistent;
 	uint32_t default_priority;
+	enum qd_property_control property_control;
 };
 
 /* What the last reply-to name that a handle has put stands for.  All zeros is ready for use. */

@@ -9,6 +9,7 @@
  */
 #include "qmgr/retained.h"
 
+#include "format/rfh2.h"
 #include "format/topic.h"
 #include "qmgr/authority.h"
 #include "qmgr/fanout.h"
@@ -17,7 +18,6 @@
 #include "qmgr/topic_object.h"
 #include "qmgr/upkeep.h"
 
-#define RETAINED_PROPERTY "MQIsRetained"
 #define FETCH_COUNT 1024
 
 /* ---- Reading ---- */
@@ -134,32 +134,33 @@ int qd_retained_each(struct qd_connection *connection, const char *pattern,
 	return rc;
 }
 
-/* ---- New subscriptions ---- */
+/* ---- Sending ---- */
 
-struct newcomer {
-	struct qd_change *change;
+struct recipient {
+	const struct qd_entry *subscription;
+	bool is_new;
+	struct qd_unit *unit;
 	struct qd_fanout fanout;
 };
 
 static int send_one(void *context, struct qd_message *message, struct qd_error *error)
 {
-	struct newcomer *newcomer = context;
-	struct qd_change *change = newcomer->change;
-	struct qd_fanout *fanout = &newcomer->fanout;
+	struct recipient *recipient = context;
+	struct qd_fanout *fanout = &recipient->fanout;
 	const char *topic = message->descriptor->topic;
 	const struct qd_put_request request = {
-		.unit = change->unit,
+		.unit = recipient->unit,
 		.messages = message,
 		.count = 1,
 		.options.flags = QD_PUT_KEEP_CONTEXT,
 	};
 	struct qd_entry policy;
-	int rc = qd_topic_inherit(change->catalog, topic, false, &policy, error);
+	int rc = qd_topic_inherit(fanout->connection->catalog, topic, false, &policy, error);
 
 	fanout->policy = &policy;
 	if (rc == 0 && fanout->routes.length == 0)
-		rc = qd_fanout_add(fanout, &change->entry, true, error);
-	if (rc == 0 && qd_subscription_matches(&change->entry, topic, &policy)) {
+		rc = qd_fanout_add(fanout, recipient->subscription, recipient->is_new, error);
+	if (rc == 0 && qd_subscription_matches(recipient->subscription, topic, &policy)) {
 		rc = qd_fanout_plan(fanout, &request, error);
 		if (rc == 0)
 			rc = qd_fanout_send(fanout, &request, error);
@@ -169,19 +170,46 @@ static int send_one(void *context, struct qd_message *message, struct qd_error *
 	return rc;
 }
 
-int qd_retained_send(struct qd_change *change, struct qd_error *error)
+static int send_all(struct recipient *recipient, struct qd_error *error)
 {
-	struct qd_connection *connection = change->catalog->connection;
-	struct newcomer newcomer = { change, { .connection = connection } };
-	int rc = qd_retained_each(connection, qd_entry_text(&change->entry, QD_ENTRY_FILED),
-	                          send_one, &newcomer, error);
+	int rc = qd_retained_each(recipient->fanout.connection,
+	                          qd_entry_text(recipient->subscription, QD_ENTRY_FILED), send_one,
+	                          recipient, error);
 
-	qd_fanout_free(&newcomer.fanout);
+	qd_fanout_free(&recipient->fanout);
 	if (rc != QD_RC_PUBLICATION_FAILURE)
 		return rc;
 	qd_error_prefix(error, "a retained publication matches, but ");
 	error->reason = QD_RC_RETAINED_NOT_DELIVERED;
 	return QD_RC_RETAINED_NOT_DELIVERED;
+}
+
+int qd_retained_send(struct qd_change *change, struct qd_error *error)
+{
+	struct recipient recipient = { .subscription = &change->entry,
+		                       .is_new = true,
+		                       .unit = change->unit,
+		                       .fanout.connection = change->catalog->connection };
+
+	return send_all(&recipient, error);
+}
+
+int qd_retained_resend(struct qd_connection *connection, const struct qd_entry *subscription,
+                       size_t *count, struct qd_error *error)
+{
+	struct recipient recipient = { subscription, .fanout.connection = connection };
+	int rc = qd_unit_new(connection->store, &recipient.unit, error);
+
+	if (rc == 0)
+		rc = send_all(&recipient, error);
+	if (rc == 0 && qd_unit_is_empty(recipient.unit))
+		rc = qd_fail(error, QD_RC_NO_RETAINED_MSG, "no publication is retained on %.200s",
+		             qd_entry_text(subscription, QD_SUB_PATTERN));
+	if (rc == 0)
+		rc = qd_unit_commit(recipient.unit, error);
+	*count = rc == 0 ? (size_t)recipient.fanout.totals.copies : 0;
+	qd_unit_free(recipient.unit);
+	return rc;
 }
 
 /* ---- Removing ---- */
@@ -272,7 +300,7 @@ int qd_clear_retained(struct qd_connection *connection, const char *pattern, str
 static int mark_as_retained(struct qd_retainer *retainer, struct qd_descriptor *descriptor,
                             struct qd_error *error)
 {
-	const struct qd_property mark = { RETAINED_PROPERTY, QD_TYPE_BOOLEAN, .integer = true };
+	const struct qd_property mark = { QD_RETAINED_PROPERTY, QD_TYPE_BOOLEAN, .integer = true };
 	struct qd_buffer *properties = &retainer->properties;
 
 	if (qd_property_find(descriptor, mark.name))

@@ -25,6 +25,10 @@ void qd_retainer_free(struct qd_retainer *retainer);
 /* Gives a new subscription its copies, in the unit that defines it. */
 int qd_retained_send(struct qd_change *change, struct qd_error *error);
 
+/* The same for one that exists, in a unit of its own.  QD_RC_NO_RETAINED_MSG if it gets none. */
+int qd_retained_resend(struct qd_connection *connection, const struct qd_entry *subscription,
+                       size_t *count, struct qd_error *error);
+
 /* Calls visit with the retained publication of each topic that matches, oldest first. */
 typedef int qd_retained_visitor(void *context, struct qd_message *message, struct qd_error *error);
 int qd_retained_each(struct qd_connection *connection, const char *pattern,

@@ -8,6 +8,7 @@
 #include "qmgr/authority.h"
 #include "qmgr/queue.h"
 #include "qmgr/quiesce.h"
+#include "qmgr/retained.h"
 #include "qmgr/subscription.h"
 #include "qmgr/temporary.h"
 #include "qmgr/topic_object.h"
@@ -193,7 +194,29 @@ const char *qd_subscription_name(const struct qd_subscription *subscription)
 
 const char *qd_subscription_queue(const struct qd_subscription *subscription)
 {
-	return qd_entry_text(&subscription->entry, "DEST");
+	return qd_subscription_value(subscription, "DEST");
+}
+
+const char *qd_subscription_value(const struct qd_subscription *subscription, const char *keyword)
+{
+	return qd_entry_text(&subscription->entry, keyword);
+}
+
+int qd_subscription_request(struct qd_subscription *subscription, size_t *count,
+                            struct qd_error *error)
+{
+	struct qd_connection *connection = subscription->connection;
+	struct qd_entry entry;
+	int rc = qd_catalog_read(connection->catalog, QD_OBJECT_SUB, subscription->name, &entry,
+	                         error);
+
+	*count = 0;
+	if (rc == 0)
+		rc = qd_check_may_work(connection, error);
+	if (rc == 0)
+		rc = qd_retained_resend(connection, &entry, count, error);
+	qd_entry_free(&entry);
+	return rc;
 }
 
 bool qd_subscribes_through(const struct qd_connection *connection, const char *queue)

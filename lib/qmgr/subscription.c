@@ -225,7 +225,7 @@ static int stage_new(struct qd_change *change, struct qd_error *error)
 		rc = stage_managed_queue(change, error);
 	if (rc == 0)
 		rc = qd_tree_stage(change, qd_entry_text(entry, QD_ENTRY_FILED), true, error);
-	if (rc == 0 && !(flags & QD_CHANGE_NO_RETAINED))
+	if (rc == 0 && !(flags & QD_CHANGE_NO_RETAINED) && !qd_entry_is(entry, "REQONLY", "YES"))
 		rc = qd_retained_send(change, error);
 	return rc;
 }

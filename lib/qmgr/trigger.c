@@ -375,33 +375,21 @@ static int find_served(struct qd_queue *initq, const char *queue, struct qd_trig
 	return rc;
 }
 
-static bool is_served(struct qd_queue *initq, const char *queue)
-{
-	struct qd_error ignored;
-	struct qd_entry entry;
-	bool found = qd_catalog_read(initq->connection->catalog, QD_OBJECT_QLOCAL, queue, &entry,
-	                             &ignored) == 0 &&
-	             qd_entry_is(&entry, "INITQ", initq->definition.name);
-
-	qd_entry_free(&entry);
-	return found;
-}
-
 int qd_trigger_queues(struct qd_queue *initq, struct qd_triggered_queues *queues,
                       struct qd_error *error)
 {
 	uint64_t version = qd_store_generation(initq->connection->store) + 1;
 	struct qd_listing listing = { .pattern = "*" };
-	struct qd_names all = { 0 };
+	struct qd_buffer served = { 0 };
 	int rc = check_monitor(initq, error);
 
 	if (rc != 0 || queues->version == version)
 		return rc;
-	rc = qd_object_names(initq->connection, QD_OBJECT_QLOCAL, "*", &all, error);
-	for (size_t i = 0; rc == 0 && i < all.count; i++)
-		if (is_served(initq, all.names[i]))
-			qd_listing_offer(&listing, all.names[i]);
-	qd_names_free(&all);
+	rc = qd_catalog_filed(initq->connection->catalog, QD_OBJECT_QLOCAL,
+	                      qd_bytes_of(initq->definition.name), &served, error);
+	for (size_t i = 0; rc == 0 && i < QD_ITEM_COUNT(&served, struct qd_entry); i++)
+		qd_listing_offer(&listing, QD_ITEMS(&served, struct qd_entry)[i].name);
+	qd_entries_free(&served);
 	qd_names_free(&queues->names);
 	rc = qd_listing_end(&listing, rc, &queues->names, error);
 	queues->version = rc == 0 ? version : 0;

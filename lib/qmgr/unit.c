@@ -19,6 +19,7 @@
 void qd_end_work(struct qd_connection *connection, bool committed)
 {
 	qd_reports_end_work(connection);
+	qd_numbering_end_work(connection, committed);
 	while (connection->working) {
 		struct qd_queue *queue = connection->working;
 
