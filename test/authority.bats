@@ -249,3 +249,14 @@ profiles() {
 	background qwork PAY.IN --reply -n 1 -w 30 -- tr a-z A-Z
 	assert_equal "$(ann qrequest PAY.IN -d hello)" HELLO
 }
+
+@test "setting a dispatch queue's destination takes the right to alter the queue" {
+	grant QUEUE PAY.OUT "GROUP($TILLS)" ALLMQI,DSP
+	refused ann qdispatch set PAY.OUT --command true
+	qdispatch set PAY.OUT --command 'cat >hidden'
+	refused ann qdispatch unset PAY.OUT
+	run -0 bob qdispatch display
+	refute_output --partial hidden
+	grant QUEUE PAY.OUT "GROUP($TILLS)" CHG
+	ann qdispatch unset PAY.OUT
+}

@@ -1,5 +1,5 @@
 # qdispatch: what its requests carry, and what it makes of the answers.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2016,SC2154
 load helper
 load dispatch
 load http
@@ -25,6 +25,20 @@ setup() {
 	qput ORDERS -d ''
 	qdispatch run
 	cmp <(cat body && printf '\n\n') bulk/accepted
+}
+
+@test "each worker of an unordered queue keeps its connection, and leaves when there are too many" {
+	qdispatch set "$FAST" --create --url "$url" --max 4 --timeout 1h
+	seq 200 | qput "$FAST"
+	http_script web '200 times=100' hang
+	follow
+	wait_until http_holds web 4
+	qdispatch set "$FAST" --max 1
+	http_script web 200
+	wait_until shows "$FAST" '.depth == 0 and .workers == 1'
+	stop_following
+	assert_all_once web/accepted 200
+	assert [ "$(http_requests web .connection | head -n 100 | sort -u | wc -l)" -le 4 ]
 }
 
 @test "the content type follows the body, unless a header gives it" {
@@ -154,6 +168,9 @@ e422 ORDERS the server answered 422 no-such-account.'
 	printf 'A: b\nBearer secret\n' >bad
 	run -65 qdispatch set ORDERS --header-file bad
 	assert_output "qdispatch: $PWD/bad: line 2: a header is a name, a colon and a value"
+	printf '# comment\rA: b\r' >bad
+	run -65 qdispatch set ORDERS --header-file bad
+	assert_output --partial 'line 1: it has a CR alone'
 }
 
 @test "a request for this machine goes through no proxy" {
@@ -162,4 +179,17 @@ e422 ORDERS the server answered 422 no-such-account.'
 	start_http proxy
 	env -u no_proxy -u NO_PROXY http_proxy="$url" all_proxy="$url" qdispatch run
 	assert_equal "$(cat web/accepted proxy/connections)" 1
+}
+
+@test "a command does not inherit the connection of another queue" {
+	qdispatch set ORDERS --create --url "$url"
+	qdispatch set LOCAL --create --command 'cat /proc/net/tcp >tcp; readlink /proc/$$/fd/* >files; true'
+	qput ORDERS -d 1
+	follow
+	wait_until depth_is ORDERS 0
+	qput LOCAL -d 2
+	wait_until depth_is LOCAL 0
+	inode=$(awk -v port="$(printf ':%04X' "$(<web/port)")" '$3 ~ port && $4 == "01" { print $10 }' tcp)
+	assert [ "$(find /proc/"$dispatcher"/fd -lname "socket:?$inode?" | wc -l)" = 1 ]
+	refute grep -qF "socket:[$inode]" files
 }

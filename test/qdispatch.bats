@@ -1,4 +1,5 @@
 # qdispatch: setting and displaying destinations, commands and files, and when a run ends.
+# passes: plain
 # shellcheck disable=SC2016,SC2154
 load helper
 load dispatch

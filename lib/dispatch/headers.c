@@ -115,7 +115,10 @@ static int add_lines(struct qd_splitter *splitter, struct qd_buffer *headers,
 		if (rc != 0 || count == 0)
 			return rc;
 		line = trim(line, " \t");
-		if (line.length > 0 && !starts_with(line, "#"))
+		if (line.length > 0 && memchr(line.data, '\r', line.length))
+			rc = qd_fail(error, QD_RC_BAD_DATA,
+			             "it has a CR alone; end lines with LF or CRLF");
+		else if (line.length > 0 && !starts_with(line, "#"))
 			rc = qd_headers_add(headers, line, error);
 		if (rc != 0) {
 			qd_error_prefix(error, "line %" PRIu64 ": ", splitter->count);

@@ -170,6 +170,14 @@ static int check_cancelled(void *context, curl_off_t to_get, curl_off_t got, cur
 	return *((struct qd_http_request *)context)->is_cancelled;
 }
 
+/* libcurl's own would be inherited by the commands of other queues. */
+static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
+{
+	(void)context;
+	(void)purpose;
+	return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
 #define SET(client, option, value)                                                                 \
 	(curl.curl_easy_setopt((client)->handle, CURLOPT_##option, value) == CURLE_OK)
 
@@ -190,7 +198,8 @@ static bool configure(struct qd_http_client *client, const struct qd_http_reques
 	       SET(client, NOSIGNAL, 1L) && SET(client, USERAGENT, "qdeck/" QD_VERSION) &&
 	       SET(client, ERRORBUFFER, client->failure) &&
 	       SET(client, WRITEFUNCTION, keep_answer) &&
-	       SET(client, XFERINFOFUNCTION, check_cancelled) && SET(client, NOPROGRESS, 0L);
+	       SET(client, XFERINFOFUNCTION, check_cancelled) && SET(client, NOPROGRESS, 0L) &&
+	       SET(client, OPENSOCKETFUNCTION, open_socket);
 }
 
 static int open_client(struct qd_http_client **client, const struct qd_http_request *request,
@@ -263,6 +272,14 @@ static CURLcode transfer(struct qd_http_client *client, struct qd_http_request *
 	return result;
 }
 
+/* libcurl quotes a malformed proxy whole, with its password. */
+static const char *describe_failure(const struct qd_http_client *client, CURLcode result)
+{
+	if (client->failure[0] == '\0' || strchr(client->failure, '@'))
+		return curl.curl_easy_strerror(result);
+	return client->failure;
+}
+
 int qd_http_post(struct qd_http_client **client, struct qd_http_request *request,
                  struct qd_error *error)
 {
@@ -280,9 +297,7 @@ int qd_http_post(struct qd_http_client **client, struct qd_http_request *request
 	if (result == CURLE_OPERATION_TIMEDOUT)
 		return qd_fail(error, QD_RC_IO, "the request timed out after %s",
 		               qd_duration_format(request->timeout_ms, timeout));
-	qd_error_set(error, QD_RC_IO, "%s",
-	             (*client)->failure[0] != '\0' ? (*client)->failure
-	                                           : curl.curl_easy_strerror(result));
+	qd_error_set(error, QD_RC_IO, "%s", describe_failure(*client, result));
 	/* So that the next request reads a CA file that has been put right. */
 	qd_http_close(client);
 	return QD_RC_IO;

@@ -382,7 +382,11 @@ int qd_dispatch_serve(struct qd_dispatcher *dispatcher, const char *queue,
 	service->result = result;
 	service->work = dispatcher->options->work;
 	service->work.note_subject = queue;
-	rc = qd_connect(dispatcher->qmgr, 0, &connection, error);
+	/* A drain would copy its backlog again and again, but a run that follows may never pause.
+	 */
+	rc = qd_connect(dispatcher->qmgr,
+	                service->work.wait_ms == QD_WAIT_FOREVER ? 0 : QD_CONNECT_DEFER_TIDY,
+	                &connection, error);
 	if (rc == 0)
 		rc = await_lock(service, connection, error); /* V1 */
 	if (rc == 0)

@@ -35,7 +35,7 @@ dispatch_rows() {
 	measure "$repeats" curl --silent --data "$body" "$url/[1-$count]"
 	row 'dispatch to HTTP, in order' "$(rate "$(calculate "$count / $ours")")" \
 		"curl with no queue $(rate "$(calculate "$count / ${figures[0]}")")" \
-		"$ours / ${figures[0]}" most 10
+		"$ours / ${figures[0]}" most 4
 	other=$(dispatch_seconds PEER $few qwork PEER -- curl --silent --data-binary @- "$url")
 	row 'the same' "$(rate "$(calculate "$count / $ours")")" \
 		"qwork and curl $(rate "$(calculate "$few / $other")")" "$count / $ours * $other / $few" least 10
