@@ -41,6 +41,7 @@ static const struct qd_option_group groups[] = {
 	{ "Browsing", options, handle_option, NULL },
 	QD_CLI_SELECTION_GROUP(&selection),
 	QD_CLI_OUTPUT_GROUP(&renderer),
+	QD_CLI_RECORDS_GROUP(&renderer),
 	QD_CLI_STOPPING_GROUP(&stopping),
 	{ 0 },
 };
@@ -62,7 +63,7 @@ static struct qd_tally *prepare_tally(void)
 	if (!count_by)
 		return NULL;
 	if (renderer.is_table || renderer.template || renderer.to_ccsid != 0 ||
-	    (renderer.has_framing && !as_json))
+	    renderer.records.copybook || (renderer.has_framing && !as_json))
 		qd_cli_usage("--count-by writes a table, or with -f jsonl JSON, and nothing else");
 	if (qd_tally_new(count_by, as_json, &tally, &error) != 0)
 		qd_cli_usage("--count-by: %s", error.text);
@@ -107,6 +108,7 @@ int main(int argc, char *argv[])
 	int status;
 
 	qd_cli_parse(&tool, argc, argv, &arguments);
+	qd_cli_prepare_records(&renderer);
 	if (arguments.operand_count != 1)
 		qd_cli_usage("name exactly one queue");
 	if (renderer.is_table && (renderer.has_framing || renderer.template))

@@ -7,13 +7,10 @@ static struct qd_cli_stopping stopping;
 static struct qd_renderer renderer;
 
 static const struct qd_option_group groups[] = {
-	QD_CLI_SELECTION_GROUP(&selection),
-	QD_CLI_OUTPUT_GROUP(&renderer),
-	QD_CLI_STOPPING_GROUP(&stopping),
-	QD_CLI_TAKING_GROUP(&stopping),
-	QD_CLI_GROUPING_GROUP(&selection),
-	QD_CLI_GATING_GROUP(&selection),
-	{ 0 },
+	QD_CLI_SELECTION_GROUP(&selection), QD_CLI_OUTPUT_GROUP(&renderer),
+	QD_CLI_RECORDS_GROUP(&renderer),    QD_CLI_STOPPING_GROUP(&stopping),
+	QD_CLI_TAKING_GROUP(&stopping),     QD_CLI_GROUPING_GROUP(&selection),
+	QD_CLI_GATING_GROUP(&selection),    { 0 },
 };
 
 static const struct qd_tool tool = {
@@ -34,6 +31,7 @@ int main(int argc, char *argv[])
 	if (arguments.operand_count != 1)
 		qd_cli_usage("name exactly one queue");
 	qd_cli_gating_check(&selection);
+	qd_cli_prepare_records(&renderer);
 	consumer.options.flags = qd_cli_group_flags(&selection);
 	if (qd_cli_consumer_open(&consumer, arguments.qmgr, arguments.operands[0], &error) != 0)
 		return qd_cli_finish(qd_cli_report(&error));

@@ -79,6 +79,7 @@ int main(int argc, char *argv[])
 	const struct qd_option_group groups[] = {
 		{ "Topic", topic_options, handle_topic_option, &publication },
 		qd_producer_input_options(&producer),
+		qd_producer_record_options(&producer),
 		qd_producer_message_options(&producer),
 		qd_producer_unit_options(&producer),
 		{ 0 },

@@ -134,6 +134,7 @@ static const struct qd_option_group groups[] = {
 	{ "Copying", copy_options, handle_option, NULL },
 	QD_CLI_SELECTION_GROUP(&selection),
 	QD_CLI_OUTPUT_GROUP(&renderer),
+	QD_CLI_RECORDS_GROUP(&renderer),
 	QD_CLI_STOPPING_GROUP(&stopping),
 	{ 0 },
 };
@@ -154,7 +155,8 @@ static bool makes_copies(void)
 static void check_request(const struct qd_arguments *arguments)
 {
 	bool asks_for_consumed = replay.window.consumed_since_ms || replay.window.departures;
-	bool shapes_output = renderer.has_framing || renderer.template || renderer.to_ccsid;
+	bool shapes_output = renderer.has_framing || renderer.template || renderer.to_ccsid ||
+	                     renderer.records.copybook;
 
 	if (arguments->operand_count != (request.file ? 0 : 1))
 		qd_cli_usage("name one queue, or a file with --file");
@@ -167,8 +169,8 @@ static void check_request(const struct qd_arguments *arguments)
 	if (request.to_qmgr && !makes_copies())
 		request.to = request.queue;
 	if (makes_copies() && (shapes_output || arguments->command))
-		qd_cli_usage("copies keep their form, so -f, --printf, --to-ccsid and a command "
-		             "do not go with them");
+		qd_cli_usage("copies keep their form, so -f, --printf, --to-ccsid, --copybook "
+		             "and a command do not go with them");
 	if (!makes_copies() && (copier.clears_reply_to || request.is_forced))
 		qd_cli_usage("--clear-reply-to and --force need --to, --to-topic or --to-qmgr");
 	if (replay.schedule.max_gap_ms > 0 && replay.schedule.speed == 0)
@@ -407,6 +409,7 @@ int main(int argc, char *argv[])
 	int status;
 
 	qd_cli_parse(&tool, argc, argv, &arguments);
+	qd_cli_prepare_records(&renderer);
 	qd_cli_window_resolve(&window, &replay.window);
 	check_request(&arguments);
 	status = run(&arguments);

@@ -55,6 +55,7 @@ static const struct qd_option_group groups[] = {
 	{ "Subscribing", subscription_options, handle_subscription, NULL },
 	QD_CLI_SELECTION_GROUP(&selection),
 	QD_CLI_OUTPUT_GROUP(&renderer),
+	QD_CLI_RECORDS_GROUP(&renderer),
 	{ "Waiting and stopping", qd_cli_stopping_options, handle_stopping, &stopping },
 	QD_CLI_TAKING_GROUP(&stopping),
 	QD_CLI_GROUPING_GROUP(&selection),
@@ -190,6 +191,7 @@ int main(int argc, char *argv[])
 	struct qd_error error;
 
 	qd_cli_parse(&tool, argc, argv, &arguments);
+	qd_cli_prepare_records(&renderer);
 	complete_request(&arguments);
 	if (subscribe(&consumer, &arguments, &error) != 0)
 		return qd_cli_finish(qd_cli_report(&error));

@@ -8,6 +8,7 @@
 #include "cli/delivery.h"
 
 #include "base/process.h"
+#include "cli/copybook_options.h"
 #include "cli/gating.h"
 #include "cli/outlet.h"
 #include "format/id.h"
@@ -15,6 +16,7 @@
 #include "format/variables.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,6 +46,8 @@ struct delivery {
 enum {
 	KEY_PRINTF = QD_OPTION_LONG_ONLY,
 	KEY_TO_CCSID,
+	KEY_AS,
+	KEY_CCSID,
 };
 
 const struct qd_option qd_cli_output_options[] = {
@@ -75,6 +79,48 @@ void qd_cli_handle_output(void *context, int key, const char *value)
 		qd_cli_usage("%s", error.text);
 	if (renderer->has_framing && renderer->template)
 		qd_cli_usage("give either -f or --printf");
+}
+
+const struct qd_option qd_cli_record_options[] = {
+	QD_CLI_COPYBOOK_OPTIONS("bodies are records with this layout; write them as JSON"),
+	{ KEY_AS, "as", "FORM", "json (default), csv or xml" },
+	{ KEY_CCSID, "ccsid", "N", "their code page, if not that which each message states" },
+	{ 0 },
+};
+
+void qd_cli_handle_records(void *context, int key, const char *value)
+{
+	struct qd_record_view *view = &((struct qd_renderer *)context)->records;
+	struct qd_error error;
+
+	if (key == KEY_AS) {
+		view->has_style = true;
+		if (!qd_cli_style(value, &view->style))
+			qd_cli_usage("'%s' is not json, csv or xml", value);
+	} else if (key == KEY_CCSID) {
+		view->ccsid = qd_cli_ccsid(value);
+		if (qd_ccsid_check(view->ccsid, &error) != 0)
+			qd_cli_usage("%s", error.text);
+	} else {
+		qd_cli_handle_copybook(&view->file, key, value);
+	}
+}
+
+void qd_cli_prepare_records(struct qd_renderer *renderer)
+{
+	struct qd_record_view *view = &renderer->records;
+	struct qd_error error;
+
+	if (!view->file.path && view->ccsid != 0)
+		qd_cli_usage("--ccsid goes only with --copybook; --to-ccsid converts text");
+	if (!view->file.path && view->has_style)
+		qd_cli_usage("--as goes only with --copybook; -f chooses a format for any message");
+	if (view->style == QD_STYLE_CSV &&
+	    (renderer->framing.kind != QD_FRAMING_LINES || renderer->template ||
+	     renderer->is_table || renderer->to_ccsid != 0))
+		qd_cli_usage("--as csv writes a heading and lines of UTF-8, and no other format");
+	if (qd_cli_load_copybook(&view->file, &view->copybook, &error) != 0)
+		exit(qd_cli_report(&error));
 }
 
 /* ---- Messages that the format cannot carry (D2) ---- */

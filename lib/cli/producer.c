@@ -3,7 +3,8 @@
  *
  * P1  The last unit commits only after the input has ended well and has had the expected count.
  * P2  An id is printed only after its message has been committed.
- * P3  A body goes to the destination from where it was read, with no copy.
+ * P3  A body goes to the destination from where it was read, with no copy, unless it is
+ *     JSON that a copybook makes a record of.
  * P4  The last member of a group says that it is, so a group's latest record is held back, as a
  *     copy, until the next one or the end.
  */
@@ -18,6 +19,7 @@
 #include <inttypes.h>
 
 #define BATCH_MAX ((size_t)1024)
+#define ENCODED_BYTES_MAX (4 * QD_MIB)
 #define STREAM_UNIT_MS 1000 /* so that an input that never pauses is committed too */
 
 /* P4 */
@@ -38,6 +40,7 @@ struct load {
 	struct qd_loader loader;
 	struct qd_buffer messages;
 	struct qd_buffer members; /* the descriptors of a group's messages */
+	struct qd_buffer encoded; /* the bodies that a copybook has made */
 	struct held held;
 	struct qd_once once;
 	struct qd_receipts receipts;
@@ -57,6 +60,20 @@ static uint64_t count_so_far(const struct load *load)
 static bool has_descriptors(const struct load *load)
 {
 	return qd_framing_has_descriptors(load->producer->framing.kind);
+}
+
+/* A file of these has its own encoding, whatever its messages are labelled with. */
+static bool is_input_unlabelled(const struct load *load)
+{
+	return has_descriptors(load) || load->producer->encodes;
+}
+
+static bool is_no_message(const struct load *load, struct qd_bytes record)
+{
+	enum qd_framing_kind kind = load->producer->framing.kind;
+	bool is_json_line = load->producer->encodes && kind == QD_FRAMING_LINES;
+
+	return load->input && qd_loader_skips(is_json_line ? QD_FRAMING_JSONL : kind, record);
 }
 
 static void pass(struct load *load, const struct qd_bytes *records, size_t count)
@@ -138,6 +155,45 @@ static int make_messages(struct load *load, const struct qd_bytes *records, size
 	return rc;
 }
 
+static int encode_bodies(struct load *load, struct qd_message *messages, size_t count,
+                         struct qd_error *error)
+{
+	struct qd_buffer *encoded = &load->encoded;
+	const uint8_t *body;
+
+	qd_buffer_clear(encoded);
+	for (size_t i = 0; i < count; i++) {
+		size_t start = encoded->length;
+		int rc = qd_codec_encode(load->producer->codec, messages[i].body, encoded, error);
+
+		if (rc != 0 && !memchr(messages[i].body.data, '{', messages[i].body.length))
+			qd_error_append(error, "; a file of records needs -f fixed:%zu or -f rdw",
+			                qd_copybook_root(load->producer->copybook)->length);
+		if (rc != 0)
+			return rc;
+		messages[i].body.length = encoded->length - start;
+	}
+	body = encoded->data; /* only now does it stay where it is */
+	for (size_t i = 0; i < count; body += messages[i++].body.length)
+		messages[i].body.data = body;
+	/* What a line says of its body's encoding is true of the JSON, not of the record. */
+	load->loader.jsonl.descriptor.ccsid = load->descriptor.ccsid;
+	load->loader.jsonl.descriptor.format[0] = '\0';
+	return 0;
+}
+
+static int apply_copybook(struct load *load, struct qd_message *messages, size_t count,
+                          struct qd_error *error)
+{
+	int rc = 0;
+
+	if (load->producer->encodes)
+		return encode_bodies(load, messages, count, error);
+	for (size_t i = 0; rc == 0 && i < count; i++)
+		rc = qd_codec_check(load->producer->codec, messages[i].body, error);
+	return rc;
+}
+
 static int number_members(struct load *load, struct qd_message *messages, size_t count,
                           struct qd_error *error)
 {
@@ -171,6 +227,8 @@ static int put_records(struct load *load, const struct qd_bytes *records, size_t
 	int rc = make_messages(load, records, count, &options, error);
 	struct qd_message *messages = QD_ITEMS(&load->messages, struct qd_message);
 
+	if (rc == 0 && load->producer->codec)
+		rc = apply_copybook(load, messages, count, error);
 	if (rc == 0 && qd_id_is_set(&load->producer->group_id))
 		rc = number_members(load, messages, count, error);
 	if (rc == 0)
@@ -292,6 +350,23 @@ static int take_members(struct load *load, const struct qd_bytes *records, size_
 	return 0;
 }
 
+/* How many of the records can go together.  One with a descriptor of its own goes alone. */
+static size_t measure_batch(const struct load *load, const struct qd_bytes *records, size_t count)
+{
+	const struct qd_producer *producer = load->producer;
+	size_t taken = 1;
+
+	if (has_descriptors(load) || is_no_message(load, *records))
+		return 1;
+	if (!producer->encodes)
+		return count;
+	/* A short line may make a long record. */
+	count = QD_MIN(count, ENCODED_BYTES_MAX / qd_copybook_root(producer->copybook)->length);
+	while (taken < count && !is_no_message(load, records[taken]))
+		taken++;
+	return taken;
+}
+
 static int take(struct load *load, const struct qd_bytes *records, size_t count,
                 struct qd_error *error)
 {
@@ -300,9 +375,8 @@ static int take(struct load *load, const struct qd_bytes *records, size_t count,
 	for (size_t taken; count > 0; records += taken, count -= taken) {
 		int rc = qd_cli_check_signal(error);
 
-		/* A record with a descriptor of its own is a batch of its own. */
-		taken = has_descriptors(load) ? 1 : count;
-		if (load->input && qd_loader_skips(load->producer->framing.kind, *records))
+		taken = measure_batch(load, records, count);
+		if (is_no_message(load, *records))
 			pass(load, records, 1);
 		else if (rc == 0 && qd_id_is_set(&load->producer->group_id))
 			rc = take_members(load, records, &taken, error);
@@ -325,8 +399,7 @@ static int take_input(struct load *load, const char *path, struct qd_error *erro
 	struct qd_input input = {
 		.splitter.framing = producer->framing,
 		.splitter.exact = producer->exact,
-		/* Such a file has its own encoding, whatever its bodies are labelled with. */
-		.splitter.source.ccsid = has_descriptors(load) ? 0 : producer->descriptor.ccsid,
+		.splitter.source.ccsid = is_input_unlabelled(load) ? 0 : producer->descriptor.ccsid,
 		.before_read = producer->stream ? commit_on_pause : NULL,
 		.context = load,
 	};
@@ -335,7 +408,7 @@ static int take_input(struct load *load, const char *path, struct qd_error *erro
 
 	load->input = &input;
 	load->place = 1;
-	if (!has_descriptors(load))
+	if (!is_input_unlabelled(load))
 		load->descriptor.ccsid = input.splitter.source.ccsid;
 	for (size_t count = 1; rc == 0 && count > 0;) {
 		rc = qd_input_next(&input, records, BATCH_MAX, &count, error);
@@ -440,6 +513,7 @@ int qd_produce(const struct qd_producer *producer, const struct qd_destination *
 	qd_once_close(&load.once);
 	qd_buffer_free(&load.messages);
 	qd_buffer_free(&load.members);
+	qd_buffer_free(&load.encoded);
 	qd_buffer_free(&load.held.record);
 	qd_loader_free(&load.loader);
 	return rc != 0 ? error->reason : 0;

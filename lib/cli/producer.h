@@ -13,7 +13,7 @@
 #define QD_CLI_PRODUCER_H
 
 #include "base/buffer.h"
-#include "cli/cli.h"
+#include "cli/copybook_options.h"
 
 #define QD_ANY_COUNT UINT64_MAX
 
@@ -26,6 +26,12 @@ struct qd_producer {
 	size_t file_count;
 	struct qd_framing framing;
 	bool exact;
+
+	/* With a copybook, input that is framed as records is checked, and any other is JSON. */
+	struct qd_copybook_file copybook_file;
+	struct qd_copybook *copybook;
+	struct qd_codec *codec; /* NULL without one */
+	bool encodes;
 
 	/* What each message starts from. */
 	struct qd_descriptor descriptor;
@@ -63,6 +69,9 @@ void qd_producer_free(struct qd_producer *producer);
 
 /* -d, -f, --exact and --ccsid. */
 struct qd_option_group qd_producer_input_options(struct qd_producer *producer);
+
+/* --copybook, --record and --dialect. */
+struct qd_option_group qd_producer_record_options(struct qd_producer *producer);
 
 /* The descriptor and the properties. */
 struct qd_option_group qd_producer_message_options(struct qd_producer *producer);

@@ -45,6 +45,8 @@ void qd_producer_free(struct qd_producer *producer)
 		free((char *)QD_ITEMS(&producer->properties, struct qd_property)[i].name);
 	qd_buffer_free(&producer->properties);
 	qd_buffer_free(&producer->texts);
+	qd_codec_close(producer->codec);
+	qd_copybook_free(producer->copybook);
 }
 
 /* ---- The input ---- */
@@ -83,6 +85,32 @@ static void handle_input(void *context, int key, const char *value)
 struct qd_option_group qd_producer_input_options(struct qd_producer *producer)
 {
 	return (struct qd_option_group){ "Input", input_options, handle_input, producer };
+}
+
+static const struct qd_option record_options[] = {
+	QD_CLI_COPYBOOK_OPTIONS("make each line of JSON a record with this layout"),
+	{ 0 },
+};
+
+struct qd_option_group qd_producer_record_options(struct qd_producer *producer)
+{
+	return (struct qd_option_group){ "COBOL records", record_options, qd_cli_handle_copybook,
+		                         &producer->copybook_file };
+}
+
+static int prepare_records(struct qd_producer *producer, struct qd_error *error)
+{
+	enum qd_framing_kind kind = producer->framing.kind;
+	int rc = qd_cli_load_copybook(&producer->copybook_file, &producer->copybook, error);
+
+	if (rc != 0 || !producer->copybook)
+		return rc;
+	producer->encodes = kind != QD_FRAMING_FIXED && !qd_framing_has_words(kind);
+	/* Left at 0 it would become the queue manager's, which the records may not be in. */
+	if (producer->descriptor.ccsid == 0)
+		producer->descriptor.ccsid = QD_CCSID_UTF8;
+	return qd_codec_open(producer->copybook, producer->descriptor.ccsid, 0, &producer->codec,
+	                     error);
 }
 
 /* ---- The messages ---- */
@@ -261,6 +289,8 @@ static void refuse_contradictions(const struct qd_producer *producer)
 	    producer->descriptor.msg_type != QD_MSG_TYPE_REQUEST &&
 	    producer->descriptor.reply_to[0] == '\0' && !qd_framing_has_descriptors(kind))
 		qd_cli_usage("--report needs --reply-to, to say where the reports should go");
+	if (producer->copybook_file.path && kind == QD_FRAMING_UNLOAD)
+		qd_cli_usage("--copybook does not go with -f unload");
 	if (producer->exact && kind != QD_FRAMING_LINES)
 		qd_cli_usage("--exact goes only with -f lines");
 	if (producer->expiry_ms > 0 && producer->expiry_ms <= producer->delay_ms)
@@ -272,7 +302,7 @@ int qd_producer_prepare(struct qd_producer *producer, const struct qd_arguments 
                         struct qd_error *error)
 {
 	enum qd_framing_kind kind = producer->framing.kind;
-	int rc = 0;
+	int rc;
 
 	producer->files = arguments->operands + 1;
 	producer->file_count = arguments->operand_count - 1;
@@ -281,7 +311,9 @@ int qd_producer_prepare(struct qd_producer *producer, const struct qd_arguments 
 	if (producer->texts.failed || producer->properties.failed)
 		return qd_fail_memory(error);
 	refuse_contradictions(producer);
-	if (kind == QD_FRAMING_LINES || kind == QD_FRAMING_NUL || kind == QD_FRAMING_JSONL)
+	rc = prepare_records(producer, error);
+	if (!producer->codec &&
+	    (kind == QD_FRAMING_LINES || kind == QD_FRAMING_NUL || kind == QD_FRAMING_JSONL))
 		memcpy(producer->descriptor.format, QD_TEXT_FORMAT, sizeof(QD_TEXT_FORMAT));
 	for (size_t i = 0; rc == 0 && i < producer->file_count; i++)
 		rc = qd_input_check_file(producer->files[i], error);

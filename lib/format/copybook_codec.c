@@ -60,7 +60,7 @@ int qd_codec_open(const struct qd_copybook *copybook, int32_t ccsid, unsigned fl
 		return qd_fail_memory(error);
 	made->copybook = copybook;
 	made->flags = flags;
-	made->json.keeps_long_integers = true;
+	made->json.is_exact = true;
 	made->ccsid = ccsid != 0 ? ccsid : QD_CCSID_UTF8;
 	made->states = calloc(copybook->item_count, sizeof(*made->states));
 	rc = made->states ? make_tables(made, error) : qd_fail_memory(error);

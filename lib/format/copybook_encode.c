@@ -32,6 +32,7 @@ struct filling {
 	size_t shift;
 	uint32_t subscripts[QD_COPYBOOK_TABLES_MAX];
 	size_t tables;
+	size_t members;       /* of the JSON, that have found their items */
 	bool is_covered;      /* a view or a group's VALUE has filled what is not given */
 	bool has_other_views; /* so a binary number may be nonsense, and beyond its picture */
 	struct qd_error *error;
@@ -183,10 +184,17 @@ static bool apply(const struct filling *filling, const struct assignment *assign
 {
 	const uint8_t *wanted = filling->codec->scratch.data + assignment->kept_at;
 	uint8_t *at = filling->record + assignment->position;
+	const struct qd_item *item = assignment->item;
+	struct qd_bytes value = { wanted, item->length };
 
-	if (filling->is_covered && reads_alike(filling->codec, assignment->item, at, wanted))
+	if (filling->is_covered && reads_alike(filling->codec, item, at, wanted))
 		return false;
-	memcpy(at, wanted, assignment->item->length);
+	/* Where text wants padding, a NUL that another view needs will do. */
+	if (filling->is_covered && item->type == QD_ITEM_TEXT)
+		value = qd_text_trim(filling->codec, item, wanted);
+	for (size_t i = 0; i < item->length; i++)
+		if (at[i] != 0 || (size_t)(wanted + i - (const uint8_t *)value.data) < value.length)
+			at[i] = wanted[i];
 	return true;
 }
 
@@ -269,7 +277,7 @@ static const struct qd_item *find_member(const struct qd_item *group, const stru
 }
 
 /* Tells each member of a group which member of the object is its own.  object may be NULL.  E1 */
-static int bind_members(const struct filling *filling, const struct qd_item *group,
+static int bind_members(struct filling *filling, const struct qd_item *group,
                         struct json_object *object)
 {
 	struct qd_item_state *states = filling->codec->states;
@@ -288,6 +296,7 @@ static int bind_members(const struct filling *filling, const struct qd_item *gro
 		if (states[item->index].member)
 			return refuse(filling, group, false, "%s is given twice", item->key);
 		states[item->index].member = member;
+		filling->members++;
 	}
 	return 0;
 }
@@ -404,8 +413,8 @@ static int settle_count(struct filling *filling, const struct qd_item *table, ui
 			*count = stated;
 		if (!is_sound || stated != *count)
 			return refuse(filling, table, true,
-			              "it has %u entries, and %s says otherwise", *count,
-			              table->counter->name);
+			              "it has %u entr%s, but %s says otherwise", *count,
+			              *count == 1 ? "y" : "ies", table->counter->name);
 		return 0;
 	}
 	if (!table->key)
@@ -486,6 +495,8 @@ int qd_codec_encode(struct qd_codec *codec, struct qd_bytes json, struct qd_buff
 	qd_buffer_clear(&codec->scratch);
 	qd_buffer_clear(&codec->assignments);
 	rc = fill_entry(&filling, root, (struct given){ true, codec->json.value });
+	if (rc == 0 && filling.members != codec->json.member_count)
+		rc = refuse(&filling, root, false, "an object has the same key twice");
 	if (rc == 0)
 		rc = settle_views(&filling);
 	out->length = rc == 0 ? start + root->length + filling.shift : start;

@@ -92,8 +92,6 @@ size_t qd_float_format(uint64_t bits, size_t bytes, bool is_hex, char text[QD_NU
 		return (size_t)sprintf(text, "NaN");
 	if (isinf(value))
 		return (size_t)sprintf(text, value < 0 ? "-Infinity" : "Infinity");
-	if (value == 0)
-		return (size_t)sprintf(text, "0");
 	for (int digits = bytes == sizeof(float) ? FLT_DIG : DBL_DIG; digits <= DIGITS_MAX;
 	     digits++) {
 		length = snprintf(text, QD_NUMBER_TEXT_BYTES, "%.*Lg", digits, value);

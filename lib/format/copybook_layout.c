@@ -19,6 +19,7 @@ struct layout {
 	struct qd_copybook *copybook;
 	const struct qd_item *root;
 	const struct qd_item *item; /* the one in hand, to name in an error */
+	size_t recent_boundary;     /* the widest since any group last began */
 	struct qd_error *error;
 };
 
@@ -129,6 +130,24 @@ static size_t first_boundary(const struct layout *layout, const struct qd_item *
 	return boundary_of(layout, item);
 }
 
+/*
+ * Lengthens an entry so that the next is aligned too.  cobc forgets the items before an inner
+ * group, and puts the slack before the entry's last field, not after it.
+ */
+static void pad_entry(const struct layout *layout, struct qd_item *table, size_t boundary)
+{
+	const struct qd_item *last = table;
+	size_t length =
+		round_up(table->length, is_gnucobol(layout) ? layout->recent_boundary : boundary);
+
+	while (last->child)
+		for (last = last->child; last->next;)
+			last = last->next;
+	if (is_gnucobol(layout))
+		changeable(last)->offset += length - table->length;
+	table->length = length;
+}
+
 static int place(struct layout *layout, struct qd_item *item, int tables, struct extent *around);
 
 static int place_members(struct layout *layout, struct qd_item *group, int tables,
@@ -136,6 +155,7 @@ static int place_members(struct layout *layout, struct qd_item *group, int table
 {
 	size_t end = group->offset;
 
+	layout->recent_boundary = 1;
 	for (const struct qd_item *item = group->child; item; item = item->next) {
 		int rc;
 
@@ -149,7 +169,7 @@ static int place_members(struct layout *layout, struct qd_item *group, int table
 	}
 	group->length = end - group->offset;
 	if (group->occurs_max > 1)
-		group->length = round_up(group->length, extent->boundary);
+		pad_entry(layout, group, extent->boundary);
 	return 0;
 }
 
@@ -159,6 +179,7 @@ static int place(struct layout *layout, struct qd_item *item, int tables, struct
 	uint64_t entries = QD_MAX(item->occurs_max, 1);
 	int rc;
 
+	layout->recent_boundary = QD_MAX(layout->recent_boundary, extent.boundary);
 	tables += item->occurs_max > 0;
 	if (tables > QD_COPYBOOK_TABLES_MAX)
 		return refuse(layout, item, "nests tables more than 12 deep");
@@ -353,7 +374,7 @@ int qd_copybook_lay_out(struct qd_copybook *copybook, struct qd_cobol_entry *rec
                         struct qd_error *error)
 {
 	struct qd_item *root = make_root(copybook, record);
-	struct layout layout = { copybook, root, root, error };
+	struct layout layout = { .copybook = copybook, .root = root, .item = root, .error = error };
 	struct extent extent = { 0 };
 	int rc = 0;
 

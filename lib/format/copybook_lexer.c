@@ -87,6 +87,11 @@ static size_t find_column(struct qd_buffer *line, size_t column)
 	return at;
 }
 
+static bool is_directive(const char *text)
+{
+	return strncmp(text, ">>", 2) == 0 || strncasecmp(text, "$SET", strlen("$SET")) == 0;
+}
+
 bool qd_source_is_plainly_free(struct qd_bytes source)
 {
 	struct qd_scanner scanner = qd_scanner_of(source.data, source.length);
@@ -98,6 +103,8 @@ bool qd_source_is_plainly_free(struct qd_bytes source)
 		const char *level = skip_blanks(start);
 		size_t digits = strspn(level, "0123456789");
 
+		if (is_directive(skip_blanks(level + digits)))
+			break;
 		is_free = level - start < INDICATOR_COLUMN && digits >= 1 && digits <= 2 &&
 		          level[digits] == ' ' &&
 		          isalpha((unsigned char)*skip_blanks(level + digits));
@@ -125,7 +132,7 @@ static void add_text(struct joiner *joiner, const char *text)
 static void add_line(struct joiner *joiner, const char *text)
 {
 	text = skip_blanks(text);
-	if (strncmp(text, ">>", 2) == 0 || strncasecmp(text, "$SET", strlen("$SET")) == 0) {
+	if (is_directive(text)) {
 		if (strcasestr(text, "SOURCE"))
 			joiner->form = strcasestr(text, "FIXED") ? QD_SOURCE_FIXED : QD_SOURCE_FREE;
 		return;

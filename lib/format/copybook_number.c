@@ -385,17 +385,31 @@ static const char *read_decimal(const struct qd_codec *codec, const struct qd_it
 	return NULL;
 }
 
+static const char *read_float(const struct qd_codec *codec, const struct qd_item *item,
+                              const uint8_t *at, char text[QD_NUMBER_TEXT_BYTES], size_t *length)
+{
+	bool is_hex = codec->dialect & QD_DIALECT_HEX_FLOAT;
+	uint64_t bits = load(codec, item, at, false).low;
+	uint64_t usual_bits = bits;
+
+	*length = qd_float_format(bits, item->length, is_hex, text);
+	/* Any bits are some float, but those that no program would store belong to another view. */
+	if (item->is_overlaid &&
+	    (qd_float_parse(text, item->length, is_hex, &usual_bits) || usual_bits != bits)) {
+		*length = 0;
+		return "is not a normalized float";
+	}
+	return NULL;
+}
+
 const char *qd_number_read(const struct qd_codec *codec, const struct qd_item *item,
                            const uint8_t *at, char text[QD_NUMBER_TEXT_BYTES], size_t *length)
 {
 	struct qd_decimal decimal;
 	const char *why;
 
-	if (item->type == QD_ITEM_FLOAT) {
-		*length = qd_float_format(load(codec, item, at, false).low, item->length,
-		                          codec->dialect & QD_DIALECT_HEX_FLOAT, text);
-		return NULL;
-	}
+	if (item->type == QD_ITEM_FLOAT)
+		return read_float(codec, item, at, text, length);
 	why = read_decimal(codec, item, at, &decimal);
 	*length = why || decimal.count == 0 ? 0 : format_decimal(&decimal, item->scale, text);
 	return why;

@@ -151,8 +151,9 @@ static size_t binary_bytes(const struct qd_cobol_entry *entry, unsigned dialect)
 	bool is_long = item->digits > BINARY_DIGITS_MAX;
 	size_t bits = ((size_t)item->digits * MILLIBITS_A_DIGIT + 999) / 1000;
 
-	if (is_long || (dialect & QD_DIALECT_TIGHT_BINARY) ||
-	    (entry->usage->flags & QD_USAGE_TIGHT))
+	if (entry->usage->flags & QD_USAGE_TIGHT)
+		return (bits + CHAR_BIT - 1) / CHAR_BIT;
+	if (is_long || (dialect & QD_DIALECT_TIGHT_BINARY))
 		return (bits + (item->is_signed || is_long) + CHAR_BIT - 1) / CHAR_BIT;
 	if (item->digits <= 2 && (dialect & QD_DIALECT_GNUCOBOL))
 		return sizeof(int8_t);

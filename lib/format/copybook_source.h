@@ -37,7 +37,7 @@ struct qd_cobol_word {
 	const char *text; /* as written, a literal with its prefix and its quotes */
 };
 
-/* Whether an entry starts in the columns that fixed form ignores. */
+/* Whether, before any directive, an entry starts in the columns that fixed form ignores. */
 bool qd_source_is_plainly_free(struct qd_bytes source);
 
 /* Adds the words and a QD_COBOL_END.  The copybook keeps their texts.  A failure sets *line. */

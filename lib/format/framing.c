@@ -9,9 +9,11 @@
 #define FIXED_PREFIX "fixed:"
 
 static const char names[][8] = {
-	[QD_FRAMING_LINES] = "lines",   [QD_FRAMING_NUL] = "nul",   [QD_FRAMING_FIXED] = "fixed:N",
-	[QD_FRAMING_RDW] = "rdw",       [QD_FRAMING_RAW] = "raw",   [QD_FRAMING_JSONL] = "jsonl",
-	[QD_FRAMING_UNLOAD] = "unload", [QD_FRAMING_DUMP] = "dump",
+	[QD_FRAMING_LINES] = "lines",   [QD_FRAMING_NUL] = "nul",
+	[QD_FRAMING_FIXED] = "fixed:N", [QD_FRAMING_RDW] = "rdw",
+	[QD_FRAMING_VARSEQ] = "varseq", [QD_FRAMING_RAW] = "raw",
+	[QD_FRAMING_JSONL] = "jsonl",   [QD_FRAMING_UNLOAD] = "unload",
+	[QD_FRAMING_DUMP] = "dump",
 };
 
 int qd_framing_parse(const char *text, struct qd_framing *framing, struct qd_error *error)

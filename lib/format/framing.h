@@ -12,6 +12,7 @@ enum qd_framing_kind {
 	QD_FRAMING_NUL,
 	QD_FRAMING_FIXED,
 	QD_FRAMING_RDW,
+	QD_FRAMING_VARSEQ, /* GnuCOBOL's: the same word, but its length leaves the word out */
 	QD_FRAMING_RAW,
 	QD_FRAMING_JSONL,
 	QD_FRAMING_UNLOAD,
@@ -28,6 +29,17 @@ struct qd_framing {
 static inline bool qd_framing_has_descriptors(enum qd_framing_kind kind)
 {
 	return kind == QD_FRAMING_JSONL || kind == QD_FRAMING_UNLOAD;
+}
+
+static inline bool qd_framing_has_words(enum qd_framing_kind kind)
+{
+	return kind == QD_FRAMING_RDW || kind == QD_FRAMING_VARSEQ;
+}
+
+/* How many of a word's own bytes its length counts. */
+static inline size_t qd_framing_counted_bytes(enum qd_framing_kind kind)
+{
+	return kind == QD_FRAMING_RDW ? QD_RDW_BYTES : 0;
 }
 
 int qd_framing_parse(const char *text, struct qd_framing *framing, struct qd_error *error);

@@ -92,9 +92,10 @@ static bool is_in_number(char byte)
 	       byte == '+' || byte == '-';
 }
 
-/* Copies JSON with .0 after each long integer, or leaves out empty if it has none. */
-static void mark_long_integers(struct qd_bytes json, struct qd_buffer *out)
+/* Counts members.  If there are long integers, it rewrites the JSON with .0 after each. */
+static void survey(struct qd_json_parser *parser, struct qd_bytes json)
 {
+	struct qd_buffer *out = &parser->rewritten;
 	const char *text = json.data;
 	size_t copied = 0;
 
@@ -106,6 +107,8 @@ static void mark_long_integers(struct qd_bytes json, struct qd_buffer *out)
 			while (at < json.length && text[at] != '"')
 				at += text[at] == '\\' ? 2 : 1;
 			at++;
+		} else if (text[start] == ':') {
+			parser->member_count++;
 		} else if (is_in_number(text[start])) {
 			for (; at < json.length && is_in_number(text[at]); at++)
 				is_integer &= isdigit((unsigned char)text[at]) != 0;
@@ -125,8 +128,9 @@ int qd_json_parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd
 	struct qd_buffer *rewritten = &parser->rewritten;
 
 	qd_buffer_clear(rewritten);
-	if (parser->keeps_long_integers)
-		mark_long_integers(text, rewritten);
+	parser->member_count = 0;
+	if (parser->is_exact)
+		survey(parser, text);
 	if (rewritten->failed)
 		return qd_fail_memory(error);
 	if (rewritten->length == 0)

@@ -43,9 +43,11 @@ extern struct qd_json_c {
 struct qd_json_parser {
 	/*
 	 * json-c keeps the text of a number with a fraction, but cuts an integer to 64 bits.  This
-	 * has long integers read as if .0 followed them.
+	 * has long integers read as if .0 followed them, and has members counted.
 	 */
-	bool keeps_long_integers;
+	bool is_exact;
+	size_t member_count; /* of all objects as written; of those with one key json-c keeps the
+	                        last */
 
 	struct qd_buffer rewritten;
 	struct json_tokener *tokener;

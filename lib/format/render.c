@@ -7,6 +7,7 @@
  */
 #include "format/render.h"
 
+#include "format/descriptor.h"
 #include "format/escape.h"
 #include "format/jsonl_writer.h"
 #include "format/template.h"
@@ -14,7 +15,6 @@
 #include "format/view.h"
 
 #define MQ_HEADER_PREFIX "MQH" /* of a format's name */
-#define RDW_BODY_MAX (UINT16_MAX - QD_RDW_BYTES)
 
 static bool holds(struct qd_bytes body, int byte)
 {
@@ -48,6 +48,7 @@ static int check_body(const struct qd_renderer *renderer, struct qd_bytes body,
                       struct qd_error *error)
 {
 	enum qd_framing_kind kind = renderer->framing.kind;
+	size_t longest = UINT16_MAX - qd_framing_counted_bytes(kind);
 
 	if (kind == QD_FRAMING_LINES && !renderer->is_alone && holds_line_end(renderer, body))
 		return qd_fail(error, QD_RC_BAD_DATA,
@@ -57,10 +58,10 @@ static int check_body(const struct qd_renderer *renderer, struct qd_bytes body,
 	if (kind == QD_FRAMING_FIXED && body.length != renderer->framing.record_bytes)
 		return qd_fail(error, QD_RC_BAD_DATA, "its body has %zu bytes, not %zu",
 		               body.length, renderer->framing.record_bytes);
-	if (kind == QD_FRAMING_RDW && body.length > RDW_BODY_MAX)
+	if (qd_framing_has_words(kind) && body.length > longest)
 		return qd_fail(error, QD_RC_BAD_DATA,
-		               "its body has %zu bytes, and an RDW record holds at most %d",
-		               body.length, RDW_BODY_MAX);
+		               "its body has %zu bytes, and an RDW record holds at most %zu",
+		               body.length, longest);
 	return 0;
 }
 
@@ -69,8 +70,8 @@ static void add_record(const struct qd_renderer *renderer, struct qd_bytes body,
 {
 	enum qd_framing_kind kind = renderer->framing.kind;
 
-	if (kind == QD_FRAMING_RDW) {
-		size_t length = body.length + QD_RDW_BYTES;
+	if (qd_framing_has_words(kind)) {
+		size_t length = body.length + qd_framing_counted_bytes(kind);
 		const uint8_t word[QD_RDW_BYTES] = { (uint8_t)(length >> 8), (uint8_t)length };
 
 		qd_buffer_add(out, word, sizeof(word));
@@ -171,12 +172,60 @@ static int render_converted(struct qd_renderer *renderer, const struct qd_messag
 	return render_as_it_is(renderer, &converted, out, error);
 }
 
+static int render_text(struct qd_renderer *renderer, const struct qd_message *message,
+                       struct qd_buffer *out, struct qd_error *error)
+{
+	if (renderer->to_ccsid != 0 && renderer->to_ccsid != message->descriptor->ccsid)
+		return render_converted(renderer, message, out, error);
+	return render_as_it_is(renderer, message, out, error);
+}
+
+static int decode_record(struct qd_record_view *view, const struct qd_message *message,
+                         struct qd_error *error)
+{
+	int32_t ccsid = view->ccsid != 0 ? view->ccsid : message->descriptor->ccsid;
+
+	if (!view->codec || view->codec_ccsid != ccsid) {
+		int rc;
+
+		qd_codec_close(view->codec);
+		view->codec_ccsid = ccsid;
+		rc = qd_codec_open(view->copybook, ccsid, 0, &view->codec, error);
+		if (rc == QD_RC_TARGET_CCSID_ERROR)
+			rc = error->reason = QD_RC_BAD_DATA;
+		if (rc != 0)
+			return rc;
+	}
+	qd_buffer_clear(&view->text);
+	return qd_codec_decode(view->codec, message->body, view->style, &view->text, error);
+}
+
+static int render_record(struct qd_renderer *renderer, const struct qd_message *message,
+                         struct qd_buffer *out, struct qd_error *error)
+{
+	struct qd_descriptor descriptor = *message->descriptor;
+	struct qd_message decoded = *message;
+	int rc = decode_record(&renderer->records, message, error);
+
+	if (rc != 0)
+		return rc;
+	descriptor.ccsid = QD_CCSID_UTF8;
+	memcpy(descriptor.format, QD_TEXT_FORMAT, sizeof(QD_TEXT_FORMAT));
+	decoded.descriptor = &descriptor;
+	decoded.body = qd_buffer_bytes(&renderer->records.text);
+	return render_text(renderer, &decoded, out, error);
+}
+
 void qd_render_heading(const struct qd_renderer *renderer, struct qd_buffer *out)
 {
-	if (renderer->is_table)
+	if (renderer->is_table) {
 		qd_view_heading(out);
-	else if (renderer->framing.kind == QD_FRAMING_UNLOAD)
+	} else if (renderer->framing.kind == QD_FRAMING_UNLOAD) {
 		qd_unload_heading(out);
+	} else if (renderer->records.style == QD_STYLE_CSV) {
+		qd_copybook_csv_heading(renderer->records.copybook, out);
+		qd_buffer_add_byte(out, '\n');
+	}
 }
 
 int qd_render(struct qd_renderer *renderer, const struct qd_message *message, struct qd_buffer *out,
@@ -186,15 +235,18 @@ int qd_render(struct qd_renderer *renderer, const struct qd_message *message, st
 	    qd_convert(&renderer->converter, QD_CCSID_UTF8, renderer->to_ccsid, qd_bytes_of("\n"),
 	               &renderer->line_end, error) != 0)
 		return error->reason;
-	if (renderer->to_ccsid != 0 && renderer->to_ccsid != message->descriptor->ccsid)
-		return render_converted(renderer, message, out, error);
-	return render_as_it_is(renderer, message, out, error);
+	return renderer->records.copybook ? render_record(renderer, message, out, error)
+	                                  : render_text(renderer, message, out, error);
 }
 
 void qd_renderer_free(struct qd_renderer *renderer)
 {
 	qd_template_free(renderer->template);
 	renderer->template = NULL;
+	qd_codec_close(renderer->records.codec);
+	qd_copybook_free(renderer->records.copybook);
+	qd_buffer_free(&renderer->records.text);
+	renderer->records = (struct qd_record_view){ 0 };
 	qd_converter_close(&renderer->converter);
 	qd_buffer_free(&renderer->converted);
 	qd_buffer_free(&renderer->line_end);

@@ -3,7 +3,21 @@
 #define QD_FORMAT_RENDER_H
 
 #include "format/ccsid.h"
+#include "format/copybook_codec.h"
 #include "format/framing.h"
+
+/* Bodies that are COBOL records, and are turned into text before all else. */
+struct qd_record_view {
+	struct qd_copybook_file file; /* for whoever loads the copybook */
+	struct qd_copybook *copybook; /* NULL: bodies are not records; freed with the renderer */
+	enum qd_style style;
+	bool has_style;
+	int32_t ccsid; /* 0: each message says */
+
+	struct qd_codec *codec;
+	int32_t codec_ccsid;
+	struct qd_buffer text;
+};
 
 /* All zeros writes lines. */
 struct qd_renderer {
@@ -14,6 +28,7 @@ struct qd_renderer {
 	int32_t to_ccsid;             /* 0: bodies stay as they are */
 	bool for_terminal;            /* escape control bytes */
 	bool is_alone;                /* there is one message, so a line may hold an LF */
+	struct qd_record_view records;
 
 	/* A format of the tool's own, which takes the place of all others; as qd_render. */
 	int (*custom)(void *context, const struct qd_message *message, struct qd_buffer *out,

@@ -138,6 +138,7 @@ static int cut_fixed(const struct qd_splitter *splitter, struct qd_bytes unused,
 static int cut_rdw(const struct qd_splitter *splitter, struct qd_bytes unused, struct cut *cut,
                    struct qd_error *error)
 {
+	size_t counted = qd_framing_counted_bytes(splitter->framing.kind);
 	const uint8_t *word = unused.data;
 	size_t total;
 
@@ -145,13 +146,13 @@ static int cut_rdw(const struct qd_splitter *splitter, struct qd_bytes unused, s
 		return qd_fail(error, QD_RC_BAD_DATA, "the input ends within its RDW");
 	if (unused.length < QD_RDW_BYTES)
 		return 0;
-	total = (size_t)word[0] << 8 | word[1];
+	total = ((size_t)word[0] << 8 | word[1]) + QD_RDW_BYTES - counted;
 	if (total < QD_RDW_BYTES || word[2] != 0 || word[3] != 0)
 		return qd_fail(
 			error, QD_RC_BAD_DATA,
 			"%02x %02x %02x %02x is not an RDW, which is a big-endian length that "
-			"counts its own 4 bytes, then two zeros",
-			word[0], word[1], word[2], word[3]);
+			"%s its own 4 bytes, then two zeros",
+			word[0], word[1], word[2], word[3], counted > 0 ? "counts" : "leaves out");
 	return cut_counted(splitter, unused, QD_RDW_BYTES, total, cut, error);
 }
 
@@ -164,6 +165,7 @@ static int cut_record(struct qd_splitter *splitter, struct qd_bytes unused, stru
 	case QD_FRAMING_UNLOAD:
 		return cut_entry(splitter, unused, cut, error);
 	case QD_FRAMING_RDW:
+	case QD_FRAMING_VARSEQ:
 		return cut_rdw(splitter, unused, cut, error);
 	default:
 		return cut_delimited(splitter, unused, cut, error);

@@ -23,7 +23,8 @@ static bool split(struct qd_framing framing, struct stream stream, struct qd_buf
 
 FUZZ(SEED("lines\n\xef\xbb\xbfone\r\ntwo\n\nthree"), SEED("lines\n\xff\xfeo\0\n\0k\0"),
      SEED("nul\none\0two"), SEED("fixed:3\nonetwosix"), SEED("rdw\n\0\7\0\0one\0\4\0\0"),
-     SEED("raw\nall\nof it"), SEED("jsonl\n{}\n"), SEED("unload\n* QLOAD\nN\nT a\n\nA PRI 1\nX 00"))
+     SEED("varseq\n\0\3\0\0one\0\0\0\0"), SEED("raw\nall\nof it"), SEED("jsonl\n{}\n"),
+     SEED("unload\n* QLOAD\nN\nT a\n\nA PRI 1\nX 00"))
 {
 	size_t name_bytes = strcspn(input.text, "\n");
 	struct qd_scanner rest = qd_scanner_of(input.bytes.data, input.bytes.length);
