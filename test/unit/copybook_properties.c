@@ -196,8 +196,22 @@ TEST(a_record_tells_its_own_length_from_any_first_part)
 	}
 }
 
+/* A null gives no value, so whatever the other views leave there may come back. */
+static bool has_values_of(const char *actual, const char *given)
+{
+	while (*given != '\0') {
+		if (strncmp(given, "null", strlen("null")) == 0) {
+			given += strlen("null");
+			actual += strcspn(actual, ",}");
+		} else if (*given++ != *actual++) {
+			return false;
+		}
+	}
+	return true;
+}
+
 /* Three views of eight bytes, none of which alone keeps every bit of them. */
-TEST(any_bytes_under_redefines_give_json_that_gives_the_same_json)
+TEST(any_bytes_under_redefines_give_json_whose_values_all_come_back)
 {
 	static const uint8_t bytes[] = { 0, 0, 0x40, 0x40, 0x0c, 0x1d, 0x0f, 0xf1, 0xc1, 0xff };
 
@@ -214,7 +228,8 @@ TEST(any_bytes_under_redefines_give_json_that_gives_the_same_json)
 		qd_buffer_clear(&record);
 		if (qd_codec_encode(codec, qd_buffer_bytes(&json), &record, &error) != 0)
 			FAIL("%s: %s", qd_buffer_text(&json), error.text);
-		CHECK_TEXT(decoded(qd_buffer_bytes(&record)), qd_buffer_text(&json));
+		if (!has_values_of(decoded(qd_buffer_bytes(&record)), qd_buffer_text(&json)))
+			FAIL("%s became %s", qd_buffer_text(&json), qd_buffer_text(&out));
 	}
 }
 
