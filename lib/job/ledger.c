@@ -1,0 +1,463 @@
+/* ledger.c - all the SQL about runs, their steps and their data sets. */
+#include "job/ledger.h"
+
+#include "base/sqlite.h"
+#include "format/timestamp.h"
+
+#include <stdio.h>
+
+/* A number is never used twice, since it names the run's directory. */
+static const char schema[] =
+	"CREATE TABLE IF NOT EXISTS job_runs (run INTEGER PRIMARY KEY AUTOINCREMENT,"
+	" job TEXT NOT NULL, run_id TEXT NOT NULL, state TEXT, code INTEGER, started TEXT,"
+	" ended TEXT, user INTEGER, first_step INTEGER, digest INTEGER, directory TEXT, path TEXT,"
+	" settings TEXT, sources BLOB, UNIQUE (run_id, job));"
+	"CREATE INDEX IF NOT EXISTS job_runs_under_way ON job_runs (run) WHERE ended IS NULL;"
+	"CREATE TABLE IF NOT EXISTS job_steps (run INTEGER, step INTEGER, name TEXT, state TEXT,"
+	" has_undo INTEGER, code INTEGER, undo_code INTEGER, abend TEXT, attempts INTEGER,"
+	" failures INTEGER, round INTEGER, started TEXT, ms INTEGER, detail TEXT,"
+	" PRIMARY KEY (run, step)) WITHOUT ROWID;"
+	"CREATE TABLE IF NOT EXISTS job_notes (run INTEGER, kind TEXT, path TEXT, step TEXT,"
+	" value INTEGER, PRIMARY KEY (run, kind, path)) WITHOUT ROWID;"
+	"CREATE UNIQUE INDEX IF NOT EXISTS job_notes_made ON job_notes (path) WHERE kind = 'made'";
+
+#define RUN_COLUMNS "run, job, run_id, state, code, started, ended, user, first_step, digest"
+#define STEP_COLUMNS                                                                                \
+	"step, name, state, has_undo, code, undo_code, abend, attempts, failures, round, started, " \
+	"ms, detail"
+#define IS_DEBT "kind IN ('append', 'delete')"
+
+static const char *const run_states[] = {
+	[QD_RUN_RUNNING] = "RUNNING",
+	[QD_RUN_COMPENSATING] = "COMPENSATING",
+	[QD_RUN_FAILED] = "FAILED",
+	[QD_RUN_COMPLETED] = "COMPLETED",
+	[QD_RUN_ENDED] = "ENDED",
+	[QD_RUN_ABENDED] = "ABENDED",
+	[QD_RUN_COMPENSATED] = "COMPENSATED",
+	NULL,
+};
+
+static const char *const step_states[] = {
+	[QD_STEP_WAITING] = "WAITING",
+	[QD_STEP_RUNNING] = "RUNNING",
+	[QD_STEP_SUCCEEDED] = "SUCCEEDED",
+	[QD_STEP_FAILED] = "FAILED",
+	[QD_STEP_ABENDED] = "ABENDED",
+	[QD_STEP_JCL_ERROR] = "JCL-ERROR",
+	[QD_STEP_SKIPPED] = "SKIPPED",
+	[QD_STEP_UNDOING] = "UNDOING",
+	[QD_STEP_UNDONE] = "UNDONE",
+	[QD_STEP_UNDO_FAILED] = "UNDO-FAILED",
+	NULL,
+};
+
+static const char *const note_kinds[] = {
+	[QD_NOTE_GENERATION] = "generation",
+	[QD_NOTE_MADE] = "made",
+	[QD_NOTE_APPEND] = "append",
+	[QD_NOTE_DELETE] = "delete",
+	NULL,
+};
+
+const char *qd_run_state_name(enum qd_run_state state)
+{
+	return run_states[state];
+}
+
+const char *qd_step_state_name(enum qd_step_state state)
+{
+	return step_states[state];
+}
+
+/* ---- Statements ---- */
+
+struct value {
+	int type; /* one of SQLite's; 0 ends a list */
+	int64_t number;
+	struct qd_bytes bytes;
+};
+
+#define VALUES(...) ((const struct value[]){ __VA_ARGS__, { 0 } })
+
+static struct value number(int64_t value)
+{
+	return (struct value){ SQLITE_INTEGER, .number = value };
+}
+
+static struct value text(const char *value)
+{
+	return value ? (struct value){ SQLITE_TEXT, .bytes = qd_bytes_of(value) }
+	             : (struct value){ .type = SQLITE_NULL };
+}
+
+static struct value contents(int type, const struct qd_buffer *buffer)
+{
+	return (struct value){ type, .bytes = qd_buffer_bytes(buffer) };
+}
+
+static struct value moment(int64_t time_ms, char room[QD_TIMESTAMP_TEXT_BYTES])
+{
+	return text(time_ms != 0 ? qd_timestamp_format(time_ms, room) : NULL);
+}
+
+/* A row, read from left to right. */
+struct row {
+	sqlite3_stmt *statement;
+	int column;
+	bool is_strange; /* it holds what this version did not write */
+};
+
+typedef void row_reader(struct row *row, void *context);
+
+/* A bind that copies nothing cannot fail. */
+static void bind(sqlite3_stmt *statement, int parameter, const struct value *value)
+{
+	if (value->type == SQLITE_INTEGER)
+		(void)qd_sqlite.sqlite3_bind_int64(statement, parameter, value->number);
+	else if (value->type == SQLITE_TEXT)
+		(void)qd_sqlite_bind_text(statement, parameter, value->bytes);
+	else if (value->type == SQLITE_BLOB)
+		(void)qd_sqlite.sqlite3_bind_blob(statement, parameter, value->bytes.data,
+		                                  (int)value->bytes.length, SQLITE_STATIC);
+}
+
+static int ask(struct qd_job_ledger *ledger, const char *sql, const struct value *values,
+               row_reader *read, void *context, struct qd_error *error)
+{
+	sqlite3 *handle = qd_database_handle(ledger->database);
+	struct row row = { 0 };
+	int rc = qd_sqlite_prepare(handle, sql, &row.statement, error);
+	int outcome = SQLITE_DONE;
+
+	for (int i = 0; rc == 0 && values[i].type != 0; i++)
+		bind(row.statement, i + 1, &values[i]);
+	while (rc == 0 && (outcome = qd_sqlite.sqlite3_step(row.statement)) == SQLITE_ROW) {
+		row.column = 0;
+		if (read)
+			read(&row, context);
+		if (row.is_strange)
+			rc = qd_fail(
+				error, QD_RC_OBJECT_DAMAGED,
+				"ledger.db has a run in a state that this version does not know");
+	}
+	if (rc == 0 && outcome != SQLITE_DONE)
+		rc = qd_sqlite_fail(handle, error);
+	qd_sqlite.sqlite3_finalize(row.statement);
+	ledger->has_failed |= rc != 0;
+	return rc;
+}
+
+static int ask_for_all(struct qd_job_ledger *ledger, const char *sql, const struct value *values,
+                       row_reader *read, struct qd_buffer *rows, struct qd_error *error)
+{
+	int rc = ask(ledger, sql, values, read, rows, error);
+
+	return rc == 0 && rows->failed ? qd_fail_memory(error) : rc;
+}
+
+static int tell(struct qd_job_ledger *ledger, const char *sql, const struct value *values,
+                struct qd_error *error)
+{
+	return ask(ledger, sql, values, NULL, NULL, error);
+}
+
+static int64_t take_number(struct row *row)
+{
+	return qd_sqlite.sqlite3_column_int64(row->statement, row->column++);
+}
+
+static void take_text(struct row *row, char *out, size_t capacity)
+{
+	struct qd_bytes bytes = qd_sqlite_column_bytes(row->statement, row->column++);
+
+	(void)snprintf(out, capacity, "%.*s", (int)bytes.length, (const char *)bytes.data);
+}
+
+static void take_contents(struct row *row, struct qd_buffer *out)
+{
+	struct qd_bytes bytes = qd_sqlite_column_bytes(row->statement, row->column++);
+
+	qd_buffer_clear(out);
+	qd_buffer_add(out, bytes.data, bytes.length);
+}
+
+static int64_t take_moment(struct row *row)
+{
+	char written[QD_TIMESTAMP_TEXT_BYTES];
+	struct qd_error ignored;
+	int64_t time_ms;
+
+	take_text(row, written, sizeof(written));
+	return qd_timestamp_parse_rfc3339(written, &time_ms, &ignored) == 0 ? time_ms : 0;
+}
+
+static unsigned take_word(struct row *row, const char *const *words)
+{
+	struct qd_bytes word = qd_sqlite_column_bytes(row->statement, row->column++);
+
+	for (unsigned i = 0; words[i]; i++)
+		if (qd_bytes_equal(word, qd_bytes_of(words[i])))
+			return i;
+	row->is_strange = true;
+	return 0;
+}
+
+static void read_number(struct row *row, void *result)
+{
+	*(struct value *)result = number(take_number(row));
+}
+
+/* ---- The ledger ---- */
+
+int qd_job_ledger_open(struct qd_connection *connection, struct qd_job_ledger *ledger,
+                       struct qd_error *error)
+{
+	int rc = qd_database_open(connection, NULL, &ledger->database, error);
+
+	return rc != 0 ? rc : qd_sqlite_run(qd_database_handle(ledger->database), schema, error);
+}
+
+int qd_job_ledger_begin(struct qd_job_ledger *ledger, struct qd_error *error)
+{
+	int rc = qd_database_begin(ledger->database, error);
+
+	ledger->has_failed |= rc != 0;
+	return rc;
+}
+
+int qd_job_ledger_end(struct qd_job_ledger *ledger, int rc, struct qd_error *error)
+{
+	if (rc != 0) {
+		qd_database_roll_back(ledger->database);
+		return rc;
+	}
+	rc = qd_database_commit(ledger->database, error);
+	ledger->has_failed |= rc != 0 && rc != QD_RC_Q_FULL && rc != QD_RC_Q_DELETED &&
+	                      rc != QD_RC_PUT_INHIBITED && rc != QD_RC_PUBLICATION_FAILURE;
+	return rc;
+}
+
+/* ---- Runs ---- */
+
+static void read_run(struct row *row, void *context)
+{
+	struct qd_run_row *run = context;
+
+	run->number = take_number(row);
+	take_text(row, run->job, sizeof(run->job));
+	take_text(row, run->id, sizeof(run->id));
+	run->state = take_word(row, run_states);
+	run->code = (int)take_number(row);
+	run->started_ms = take_moment(row);
+	run->ended_ms = take_moment(row);
+	run->user = take_number(row);
+	run->first_step = (size_t)take_number(row);
+	run->digest = (uint64_t)take_number(row);
+}
+
+static void add_run(struct row *row, void *rows)
+{
+	struct qd_run_row run;
+
+	read_run(row, &run);
+	qd_buffer_add(rows, &run, sizeof(run));
+}
+
+int qd_job_ledger_find_runs(struct qd_job_ledger *ledger, struct qd_run_choice choice,
+                            struct qd_buffer *rows, struct qd_error *error)
+{
+	char sql[QD_KIB];
+
+	(void)snprintf(sql, sizeof(sql),
+	               "SELECT " RUN_COLUMNS " FROM job_runs WHERE (?1 IS NULL OR job = upper(?1))"
+	               " AND %s %s ORDER BY run",
+	               choice.id ? "run_id = ?2" : "?2 IS NULL",
+	               choice.is_under_way ? "AND ended IS NULL" : "");
+	return ask_for_all(ledger, sql, VALUES(text(choice.job), text(choice.id)), add_run, rows,
+	                   error);
+}
+
+int qd_job_ledger_read_run(struct qd_job_ledger *ledger, struct qd_run_row *row,
+                           struct qd_error *error)
+{
+	const struct qd_run_row wanted = *row;
+
+	row->number = 0;
+	return ask(ledger, "SELECT " RUN_COLUMNS " FROM job_runs WHERE run_id = ? AND job = ?",
+	           VALUES(text(wanted.id), text(wanted.job)), read_run, row, error);
+}
+
+static void read_origin(struct row *row, void *context)
+{
+	struct qd_run_origin *origin = context;
+
+	take_contents(row, &origin->directory);
+	take_contents(row, &origin->search_path);
+	take_contents(row, &origin->settings);
+	take_contents(row, &origin->sources);
+}
+
+int qd_job_ledger_read_origin(struct qd_job_ledger *ledger, int64_t run,
+                              struct qd_run_origin *origin, struct qd_error *error)
+{
+	return ask(ledger, "SELECT directory, path, settings, sources FROM job_runs WHERE run = ?",
+	           VALUES(number(run)), read_origin, origin, error);
+}
+
+static int add_new_run(struct qd_job_ledger *ledger, struct qd_run_row *row, struct qd_error *error)
+{
+	char started[QD_TIMESTAMP_TEXT_BYTES];
+	struct value added = { 0 };
+	int rc = tell(ledger, "INSERT INTO job_runs (job, run_id, started) VALUES (?, ?, ?)",
+	              VALUES(text(row->job), text(row->id), moment(row->started_ms, started)),
+	              error);
+
+	if (rc == 0)
+		rc = ask(ledger, "SELECT last_insert_rowid()", &(struct value){ 0 }, read_number,
+		         &added, error);
+	row->number = added.number;
+	return rc;
+}
+
+int qd_job_ledger_save_run(struct qd_job_ledger *ledger, struct qd_run_row *row,
+                           const struct qd_run_origin *origin, struct qd_error *error)
+{
+	char ended[QD_TIMESTAMP_TEXT_BYTES];
+	int rc = row->number == 0 ? add_new_run(ledger, row, error) : 0;
+
+	if (rc == 0 && origin)
+		rc = tell(ledger,
+		          "UPDATE job_runs SET directory = ?, path = ?, settings = ?, sources = ?"
+		          " WHERE run = ?",
+		          VALUES(contents(SQLITE_TEXT, &origin->directory),
+		                 contents(SQLITE_TEXT, &origin->search_path),
+		                 contents(SQLITE_TEXT, &origin->settings),
+		                 contents(SQLITE_BLOB, &origin->sources), number(row->number)),
+		          error);
+	if (rc != 0)
+		return rc;
+	return tell(ledger,
+	            "UPDATE job_runs SET ended = ?1, state = ?, code = ?, user = ?, first_step = ?,"
+	            " digest = ?, sources = CASE WHEN ?1 IS NULL THEN sources END WHERE run = ?",
+	            VALUES(moment(row->ended_ms, ended), text(run_states[row->state]),
+	                   number(row->code), number(row->user), number((int64_t)row->first_step),
+	                   number((int64_t)row->digest), number(row->number)),
+	            error);
+}
+
+int qd_job_ledger_forget_run(struct qd_job_ledger *ledger, int64_t run, struct qd_error *error)
+{
+	int rc = qd_job_ledger_forget_steps(ledger, run, error);
+
+	if (rc == 0)
+		rc = tell(ledger, "DELETE FROM job_notes WHERE run = ?", VALUES(number(run)),
+		          error);
+	if (rc == 0)
+		rc = tell(ledger, "DELETE FROM job_runs WHERE run = ?", VALUES(number(run)), error);
+	return rc;
+}
+
+/* ---- Steps ---- */
+
+static void add_step(struct row *row, void *rows)
+{
+	struct qd_step_row step;
+
+	step.index = (size_t)take_number(row) - 1;
+	take_text(row, step.name, sizeof(step.name));
+	step.state = take_word(row, step_states);
+	step.has_undo = take_number(row) != 0;
+	step.code = (int)take_number(row);
+	step.undo_code = (int)take_number(row);
+	take_text(row, step.abend, sizeof(step.abend));
+	step.attempts = (int)take_number(row);
+	step.failures = (int)take_number(row);
+	step.round = (int)take_number(row);
+	step.started_ms = take_moment(row);
+	step.duration_ms = take_number(row);
+	take_text(row, step.detail, sizeof(step.detail));
+	qd_buffer_add(rows, &step, sizeof(step));
+}
+
+int qd_job_ledger_read_steps(struct qd_job_ledger *ledger, int64_t run, struct qd_buffer *rows,
+                             struct qd_error *error)
+{
+	return ask_for_all(ledger,
+	                   "SELECT " STEP_COLUMNS " FROM job_steps WHERE run = ? ORDER BY step",
+	                   VALUES(number(run)), add_step, rows, error);
+}
+
+int qd_job_ledger_save_step(struct qd_job_ledger *ledger, int64_t run,
+                            const struct qd_step_row *row, struct qd_error *error)
+{
+	char started[QD_TIMESTAMP_TEXT_BYTES];
+
+	return tell(ledger,
+	            "INSERT OR REPLACE INTO job_steps (run, " STEP_COLUMNS ")"
+	            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	            VALUES(number(run), number((int64_t)row->index + 1), text(row->name),
+	                   text(step_states[row->state]), number(row->has_undo), number(row->code),
+	                   number(row->undo_code), text(row->abend), number(row->attempts),
+	                   number(row->failures), number(row->round),
+	                   moment(row->started_ms, started), number(row->duration_ms),
+	                   text(row->detail)),
+	            error);
+}
+
+int qd_job_ledger_forget_steps(struct qd_job_ledger *ledger, int64_t run, struct qd_error *error)
+{
+	return tell(ledger, "DELETE FROM job_steps WHERE run = ?", VALUES(number(run)), error);
+}
+
+/* ---- Notes ---- */
+
+int qd_job_ledger_save_note(struct qd_job_ledger *ledger, int64_t run, struct qd_note note,
+                            struct qd_error *error)
+{
+	return tell(ledger, "INSERT OR REPLACE INTO job_notes VALUES (?, ?, ?, ?, ?)",
+	            VALUES(number(run), text(note_kinds[note.kind]), text(note.path),
+	                   text(note.step), number(note.value)),
+	            error);
+}
+
+int qd_job_ledger_read_note(struct qd_job_ledger *ledger, int64_t run, struct qd_note *note,
+                            bool *is_found, struct qd_error *error)
+{
+	struct value found = { 0 };
+	int rc = ask(
+		ledger,
+		"SELECT value FROM job_notes WHERE run = ? AND kind = ? AND path = ? AND step = ?",
+		VALUES(number(run), text(note_kinds[note->kind]), text(note->path),
+	               text(note->step)),
+		read_number, &found, error);
+
+	*is_found = found.type != 0;
+	note->value = found.number;
+	return rc;
+}
+
+static void add_debt(struct row *row, void *debts)
+{
+	struct qd_debt debt;
+
+	debt.kind = take_word(row, note_kinds);
+	debt.value = take_number(row);
+	take_text(row, debt.path, sizeof(debt.path));
+	qd_buffer_add(debts, &debt, sizeof(debt));
+}
+
+int qd_job_ledger_read_debts(struct qd_job_ledger *ledger, int64_t run, struct qd_buffer *debts,
+                             struct qd_error *error)
+{
+	return ask_for_all(ledger,
+	                   "SELECT kind, value, path FROM job_notes WHERE run = ? AND " IS_DEBT
+	                   " ORDER BY kind",
+	                   VALUES(number(run)), add_debt, debts, error);
+}
+
+int qd_job_ledger_forget_debts(struct qd_job_ledger *ledger, int64_t run, struct qd_error *error)
+{
+	return tell(ledger, "DELETE FROM job_notes WHERE run = ? AND " IS_DEBT, VALUES(number(run)),
+	            error);
+}

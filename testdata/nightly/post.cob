@@ -1,0 +1,48 @@
+      * Copies each payment to POSTED or REJECTED, and shows the totals.
+      * It knows nothing of queues.
+       IDENTIFICATION DIVISION.
+       PROGRAM-ID. post.
+       ENVIRONMENT DIVISION.
+       INPUT-OUTPUT SECTION.
+       FILE-CONTROL.
+           SELECT PAYMENT-FILE ASSIGN TO "PAYMENTS" LINE SEQUENTIAL.
+           SELECT POSTED-FILE ASSIGN TO "POSTED" LINE SEQUENTIAL.
+           SELECT REJECTED-FILE ASSIGN TO "REJECTED" LINE SEQUENTIAL.
+       DATA DIVISION.
+       FILE SECTION.
+       FD PAYMENT-FILE.
+       01 PAYMENT.
+           05 PAYMENT-ACCOUNT PIC X(8).
+           05 FILLER          PIC X.
+           05 PAYMENT-CENTS   PIC 9(9).
+       FD POSTED-FILE.
+       01 POSTED-LINE         PIC X(18).
+       FD REJECTED-FILE.
+       01 REJECTED-LINE       PIC X(18).
+       WORKING-STORAGE SECTION.
+       01 TOTAL-CENTS         PIC 9(12) VALUE 0.
+       01 REJECTED-COUNT      PIC 9(6) VALUE 0.
+       01 FILLER              PIC X VALUE "N".
+           88 NO-MORE         VALUE "Y".
+       PROCEDURE DIVISION.
+           OPEN INPUT PAYMENT-FILE OUTPUT POSTED-FILE REJECTED-FILE
+           PERFORM UNTIL NO-MORE
+               READ PAYMENT-FILE
+                   AT END SET NO-MORE TO TRUE
+                   NOT AT END PERFORM POST-ONE
+               END-READ
+           END-PERFORM
+           CLOSE PAYMENT-FILE POSTED-FILE REJECTED-FILE
+           DISPLAY "cents " TOTAL-CENTS " rejected " REJECTED-COUNT
+           IF REJECTED-COUNT > 0
+               MOVE 4 TO RETURN-CODE
+           END-IF
+           STOP RUN.
+       POST-ONE.
+           IF PAYMENT-CENTS IS NUMERIC AND PAYMENT-CENTS > 0
+               ADD PAYMENT-CENTS TO TOTAL-CENTS
+               WRITE POSTED-LINE FROM PAYMENT
+           ELSE
+               ADD 1 TO REJECTED-COUNT
+               WRITE REJECTED-LINE FROM PAYMENT
+           END-IF.
