@@ -21,7 +21,7 @@ install: install-mqi
 endif
 
 .PHONY: mqi install-mqi uninstall-mqi
-mqi: $(BUILD)/mqi/libmqm.so $(MQI_COPYBOOKS)
+mqi: $(BUILD)/mqi/libmqm.so $(BUILD)/mqi/libmqmcb.so $(MQI_COPYBOOKS)
 
 GENERATED += $(MQI_HEADERS) $(BUILD)/include/qdeck-reasons.h $(BUILD)/include/mq_constants.h
 HEADERS += $(BUILD)/include/qdeck-reasons.h
@@ -92,7 +92,7 @@ MQI_INCLUDEDIR = $(INCLUDEDIR)/qdeck-mqi
 uninstall: uninstall-mqi
 
 install-mqi: mqi
-	install -D -m 644 -t "$(DESTDIR)$(MQI_INCLUDEDIR)" $(MQI_HEADERS) $(wildcard lib/mqi/qdeck-mqi.h)
+	install -D -m 644 -t "$(DESTDIR)$(MQI_INCLUDEDIR)" $(MQI_HEADERS) lib/mqi/qdeck-mqi.h
 	for order in cobol cobol-native; do \
 		install -D -m 644 -t "$(DESTDIR)$(MQI_INCLUDEDIR)/$$order" $(BUILD)/mqi/$$order/*.cpy \
 		|| exit; done

@@ -3,8 +3,7 @@
 
 #ifdef QD_HAVE_LIBCOB
 
-#include "base/bytes.h"
-#include "base/error.h"
+#include "mqi/get.h"
 
 #include <byteswap.h>
 #include <libcob.h>
@@ -12,7 +11,10 @@
 
 #define ID_AND_VERSION_BYTES 8
 #define SELECTORS_MAX 256     /* more are refused unread */
-#define OPTIONS_OF_PROPERTY 2 /* the place of an MQSMPO or an MQIMPO among the arguments */
+
+/* Places among the arguments. */
+#define DESCRIPTOR_OF_GET 2
+#define OPTIONS_OF_PROPERTY 2 /* an MQSMPO or an MQIMPO */
 
 _Static_assert(offsetof(MQSMPO, ValueEncoding) == offsetof(MQIMPO, RequestedEncoding),
                "both kinds of options have a value's encoding in one place");
@@ -190,6 +192,24 @@ static void leave_structure(struct qd_cobol_call *call, int place)
 			original[i] = argument->copy.bytes[i];
 }
 
+/* qdeck checks the id and the version of an MQCSP, and has no use for the rest. */
+static void enter_credentials(struct qd_cobol_call *call, int place)
+{
+	MQCNO *options = call->arguments[place].pointer;
+	const void *given = options->SecurityParmsPtr;
+
+	if (!given && options->SecurityParmsOffset == 0)
+		return;
+	if (!given)
+		given = (char *)call->parameters[place].address + options->SecurityParmsOffset;
+	call->credentials = (MQCSP){ MQCSP_DEFAULT };
+	memcpy(&call->credentials, given, ID_AND_VERSION_BYTES);
+	if (looks_swapped(call->credentials.Version))
+		reverse(&call->credentials.Version, sizeof(MQLONG));
+	options->SecurityParmsPtr = &call->credentials;
+	options->SecurityParmsOffset = 0;
+}
+
 /* ---- Tables ---- */
 
 /* Tables have no fixed size, so they are swapped where they are, and swapped back afterwards. */
@@ -306,12 +326,14 @@ static void enter_argument(struct qd_cobol_call *call, int place)
 		argument->copy.result = (MQLONG)argument->number;
 	else if (kind == QD_COBOL_LONG_RESULT)
 		argument->copy.long_result = argument->number;
-	else if (kind == QD_COBOL_STRUCTURE)
+	else if (call->parameters[place].shape)
 		enter_structure(call, place);
 	else if (kind == QD_COBOL_SELECTORS || kind == QD_COBOL_INTEGERS)
 		enter_table(call, place);
 	else if (kind == QD_COBOL_PROPERTY)
 		enter_property(call, place);
+	if (kind == QD_COBOL_CONNECT_OPTIONS)
+		enter_credentials(call, place);
 }
 
 /* The program has miscounted, but most likely its last two arguments are still these. */
@@ -336,8 +358,9 @@ int qd_cobol_enter(struct qd_cobol_call *call, const struct qd_cobol_parameter *
 	for (int place = 0; place < count; place++)
 		enter_argument(call, place);
 	for (int place = 0; place < count; place++)
-		if (parameters[place].kind == QD_COBOL_STRUCTURE)
+		if (parameters[place].shape)
 			call->arguments[place].before = call->arguments[place].copy;
+	mqi_caller_is_big_endian = count > DESCRIPTOR_OF_GET && call->arguments[DESCRIPTOR_OF_GET].is_swapped;
 	return 0;
 }
 
@@ -352,7 +375,7 @@ static void leave_argument(struct qd_cobol_call *call, int place)
 		write_number(call, place, argument->copy.result);
 	else if (kind == QD_COBOL_LONG_RESULT)
 		write_number(call, place, argument->copy.long_result);
-	else if (kind == QD_COBOL_STRUCTURE)
+	else if (call->parameters[place].shape)
 		leave_structure(call, place);
 	else if (kind == QD_COBOL_SELECTORS || kind == QD_COBOL_INTEGERS)
 		swap_table(call, place);

@@ -36,7 +36,7 @@ function shape_of(type) {
 
 function kind_of(type) {
 	if (shape_of(type) != "")
-		return "STRUCTURE, &" shape_of(type) "_shape"
+		return (type == "PMQCNO" ? "CONNECT_OPTIONS" : "STRUCTURE") ", &" shape_of(type) "_shape"
 	if (is_integer(type))
 		return "NUMBER, NULL"
 	if (type ~ /^P/ && is_integer(substr(type, 2)))
