@@ -76,7 +76,7 @@ calls-preloaded() {
 
 @test "the numbers in properties keep their values, to and from the tools" {
 	for program in "${PROGRAMS_BUILT[@]}"; do
-		qput ORDERS -f jsonl <<<'{"body": "order 17", "properties": {"count": 70000}}'
+		qput ORDERS -f jsonl <<<'{"body": "order 17", "properties": {"count": "70000"}}'
 		run -0 "$program" properties
 		assert_output $'count 70000\nhandle -1'
 		run -0 qget ORDERS --printf '{properties.large} {properties.small} {properties.ratio}'

@@ -45,7 +45,7 @@ define_trigger() {
 @test "a C program gets what qput put, by priority, and in its own character set" {
 	qput ORDERS -d 'order 1' -P region=north
 	qput ORDERS -d 'urgent' -p 9
-	qput ORDERS --ccsid 37 -f raw < <(printf '\x83\x81\x86\x51')
+	printf 'A CCS 37\nA FMT MQSTR\nX 83818651\n' | qput ORDERS -f unload
 	run -0 mq-get ORDERS
 	assert_output $'urgent\norder 1\ncafé'
 	assert_depth ORDERS 0

@@ -22,7 +22,7 @@ exports_of() {
 	grep -oP '^void MQENTRY \K\w+' "$PREFIX/include/qdeck-mqi/cmqc.h" | sort >verbs
 	assert_equal "$(wc -l <verbs)" 25
 	exports_of libmqmcb.so | diff verbs -
-	cc -E -P -I"$PREFIX/include" "$PREFIX/include/qdeck-mqi/qdeck-mqi.h" |
+	cc -E -P -I"$PREFIX/include/qdeck-mqi" "$PREFIX/include/qdeck-mqi/qdeck-mqi.h" |
 		grep -oP '\bqd_mqi_\w+(?=\()' | sort -u - verbs | diff - <(exports_of libmqm.so)
 }
 

@@ -63,6 +63,7 @@ struct conversion {
 	struct description part;
 	struct description next;
 	bool has_next;
+	bool only_reorders;
 	bool is_big_endian; /* the part */
 };
 
@@ -308,6 +309,11 @@ static const struct layout *layout_of(const char *format)
 	return NULL;
 }
 
+bool qd_mq_is_structured(const char *format)
+{
+	return layout_of(format) || is_pcf(format);
+}
+
 static int copy_structured(struct conversion *conversion, const struct layout *layout,
                            struct qd_error *error)
 {
@@ -368,25 +374,48 @@ static int convert_part(struct conversion *conversion, struct qd_descriptor *des
 	return rc;
 }
 
+static int convert_chain(struct conversion *conversion, struct qd_descriptor *descriptor,
+                         struct qd_bytes data, struct qd_error *error)
+{
+	struct description *next = &conversion->next;
+	int rc = 0;
+
+	conversion->in = qd_scanner_of(data.data, data.length);
+	conversion->has_next = true;
+	*next = (struct description){ .is = { descriptor->encoding, descriptor->ccsid },
+		                      .offset = NO_HEADER };
+	memcpy(next->format, descriptor->format, FORMAT_BYTES);
+	while (rc == 0 && conversion->has_next && conversion->in.left > 0) {
+		if (conversion->only_reorders && !qd_mq_is_structured(next->format))
+			break;
+		if (conversion->only_reorders)
+			conversion->target.ccsid = next->is.ccsid;
+		conversion->part = *next;
+		rc = convert_part(conversion, descriptor, error);
+	}
+	copy_octets(conversion, conversion->in.left);
+	return conversion->out->failed ? qd_fail_memory(error) : rc;
+}
+
 int qd_mq_convert(struct qd_converter *converter, struct qd_descriptor *descriptor,
                   struct qd_representation target, struct qd_bytes data, struct qd_buffer *out,
                   struct qd_error *error)
 {
+	struct conversion conversion = { .converter = converter, .target = target, .out = out };
+
+	return convert_chain(&conversion, descriptor, data, error);
+}
+
+int qd_mq_reorder(struct qd_converter *converter, struct qd_descriptor *descriptor,
+                  int32_t encoding, struct qd_bytes data, struct qd_buffer *out,
+                  struct qd_error *error)
+{
 	struct conversion conversion = {
 		.converter = converter,
-		.target = target,
-		.in = qd_scanner_of(data.data, data.length),
+		.target.encoding = encoding,
 		.out = out,
-		.next = { .is = { descriptor->encoding, descriptor->ccsid }, .offset = NO_HEADER },
-		.has_next = true,
+		.only_reorders = true,
 	};
-	int rc = 0;
 
-	memcpy(conversion.next.format, descriptor->format, FORMAT_BYTES);
-	while (rc == 0 && conversion.has_next && conversion.in.left > 0) {
-		conversion.part = conversion.next;
-		rc = convert_part(&conversion, descriptor, error);
-	}
-	copy_octets(&conversion, conversion.in.left);
-	return out->failed ? qd_fail_memory(error) : rc;
+	return convert_chain(&conversion, descriptor, data, error);
 }

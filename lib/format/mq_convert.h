@@ -22,4 +22,13 @@ int qd_mq_convert(struct qd_converter *converter, struct qd_descriptor *descript
                   struct qd_representation target, struct qd_bytes data, struct qd_buffer *out,
                   struct qd_error *error);
 
+/* The same for the encoding of MQ's own structures alone.  Text and all other data stay as they
+ * are. */
+int qd_mq_reorder(struct qd_converter *converter, struct qd_descriptor *descriptor,
+                  int32_t encoding, struct qd_bytes data, struct qd_buffer *out,
+                  struct qd_error *error);
+
+/* Whether data of this format starts with one of those structures. */
+bool qd_mq_is_structured(const char *format);
+
 #endif

@@ -10,6 +10,8 @@
 #include "format/mq_header.h"
 #include "mqi/message.h"
 
+_Thread_local bool mqi_caller_is_big_endian;
+
 /* A message on its way to the program. */
 struct delivery {
 	struct mqi_get *get;
@@ -203,6 +205,23 @@ static int convert(struct delivery *delivery, struct qd_error *error)
 	return 0;
 }
 
+/* Nobody asked for this, so a malformed structure stays as it is and earns no warning. */
+static int reorder(struct delivery *delivery, struct qd_error *error)
+{
+	struct mqi_connection *connection = delivery->get->call->connection;
+	struct qd_bytes *body = &delivery->message.body;
+	struct qd_error unheard;
+
+	if (!qd_mq_is_structured(delivery->descriptor.format))
+		return 0;
+	qd_buffer_clear(&connection->converted);
+	if (qd_mq_reorder(&connection->converter, &delivery->descriptor, MQENC_NORMAL, *body,
+	                  &connection->converted, &unheard) == MQRC_STORAGE_NOT_AVAILABLE)
+		return qd_fail_memory(error);
+	*body = qd_buffer_bytes(&connection->converted);
+	return 0;
+}
+
 /* ---- The call's results ---- */
 
 static MQCHAR status_of(MQLONG flags, MQLONG last, MQLONG member, MQCHAR member_status)
@@ -267,6 +286,8 @@ int mqi_deliver(struct mqi_get *get, const struct qd_message *message, struct qd
 		rc = add_any_headers(&delivery, error);
 	if (rc == 0 && (get->gmo.Options & MQGMO_CONVERT) && get->buffer_length > 0)
 		rc = convert(&delivery, error);
+	else if (rc == 0 && mqi_caller_is_big_endian)
+		rc = reorder(&delivery, error);
 	if (rc != 0)
 		return rc;
 	describe(&delivery);

@@ -18,6 +18,9 @@ struct mqi_get {
 	bool is_persistent;
 };
 
+/* Set by libmqmcb for a COBOL program that could not read MQ's structures in C's byte order. */
+extern _Thread_local bool mqi_caller_is_big_endian;
+
 /* Fills in all that the call yields.  MQRC_TRUNCATED_MSG_FAILED has done so too. */
 int mqi_deliver(struct mqi_get *get, const struct qd_message *message, struct qd_error *error);
 

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define ID_AND_VERSION_BYTES 8
-#define SELECTORS_MAX 256     /* more are refused unread */
+#define SELECTORS_MAX 256 /* more are refused unread */
 
 /* Places among the arguments. */
 #define DESCRIPTOR_OF_GET 2
@@ -360,7 +360,8 @@ int qd_cobol_enter(struct qd_cobol_call *call, const struct qd_cobol_parameter *
 	for (int place = 0; place < count; place++)
 		if (parameters[place].shape)
 			call->arguments[place].before = call->arguments[place].copy;
-	mqi_caller_is_big_endian = count > DESCRIPTOR_OF_GET && call->arguments[DESCRIPTOR_OF_GET].is_swapped;
+	mqi_caller_is_big_endian =
+		count > DESCRIPTOR_OF_GET && call->arguments[DESCRIPTOR_OF_GET].is_swapped;
 	return 0;
 }
 

@@ -36,9 +36,9 @@ enum qd_cobol_kind {
 	QD_COBOL_LONG_RESULT, /* C takes the address of an MQINT64 */
 	QD_COBOL_STRUCTURE,
 	QD_COBOL_CONNECT_OPTIONS, /* a structure that may lead to an MQCSP */
-	QD_COBOL_SELECTORS, /* a table of MQLONG, after its count */
-	QD_COBOL_INTEGERS,  /* another, two places after the selectors and in their byte order */
-	QD_COBOL_PROPERTY,  /* a value, after its type and length; the third argument has options */
+	QD_COBOL_SELECTORS,       /* a table of MQLONG, after its count */
+	QD_COBOL_INTEGERS, /* another, two places after the selectors and in their byte order */
+	QD_COBOL_PROPERTY, /* a value, after its type and length; the third argument has options */
 };
 
 struct qd_cobol_parameter {
