@@ -40,7 +40,7 @@ status_of() {
 
 # status_is QMGR COLUMN VALUE
 status_is() {
-	[[ $(status_of "$1" "$2") == "$3" ]]
+	qadmin -m "$1" -c "DISPLAY CHSTATUS($CHANNEL) WHERE($2 EQ $3)" &>/dev/null
 }
 
 # holds QMGR QUEUE COUNT - whether it has at least so many.

@@ -11,8 +11,10 @@ teardown_file() {
 	nats_stop
 }
 
+# The tagged tests reach nearly all of the code, so they are enough for the slower pass.
 setup() {
 	common_setup
+	! is_sanitized || [[ ${BATS_TEST_TAGS[*]} == sanitized ]] || skip 'left to the plain pass'
 	pair
 }
 
@@ -72,6 +74,7 @@ dead_letters() {
 	status_is HERE curmsgs 0
 }
 
+# bats test_tags=sanitized
 @test "what the servers lose is sent again, with no history kept" {
 	mqsc HERE 'ALTER QLOCAL(THERE) HISTORY(NONE)'
 	seq 1 200 | qput -m HERE OUT
@@ -183,6 +186,7 @@ dead_letters() {
 	run -75 qchannel -m THERE
 }
 
+# bats test_tags=sanitized
 @test "what cannot be delivered is dead-lettered at the receiver, and its reports come back" {
 	sender THERE HERE "B$CHANNEL"
 	receiver HERE "B$CHANNEL"
@@ -254,6 +258,7 @@ dead_letters() {
 	assert_arrived 'own user'
 }
 
+# bats test_tags=sanitized
 @test "a service carries a request and its reply, and obeys STOP, START and new definitions" {
 	background qchannel -m HERE --follow
 	local here=$!
@@ -341,6 +346,7 @@ dead_letters() {
 	assert_arrived "$(seq 100)"
 }
 
+# bats test_tags=sanitized
 @test "a sender with unconfirmed messages is resolved before it is deleted" {
 	seq 70 | qput -m HERE OUT
 	qchannel -m HERE
@@ -366,6 +372,13 @@ dead_letters() {
 	(($(qdepth -m THERE --count IN) <= 2))
 	qchannel -m THERE -w 10ms --commit-every 3
 	assert_arrived "$(seq 40)"
+}
+
+@test "a run warns once of a server that cannot sync" {
+	[[ $(nats-server -v) == *' v2.9.'* ]] || skip 'this server may be able to'
+	receiver HERE "B$CHANNEL"
+	run -0 qchannel -m HERE
+	assert_equal "$(grep -c 'sync_interval: always' <<<"$output")" 1
 }
 
 @test "a channel that cannot run says why" {

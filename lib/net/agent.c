@@ -183,10 +183,10 @@ static int work(struct qd_agent *agent, struct qd_error *error)
 
 	if (rc != 0)
 		return rc;
-	agent->has_connected = true;
-	if (!agent->has_warned && qd_link_warns(agent->link, &warning))
+	if (!agent->has_connected && qd_link_warns(agent->link, &warning) &&
+	    !atomic_exchange(&agent->activity->has_warned, true))
 		qd_agent_note(agent, "%s", warning.text);
-	agent->has_warned = true;
+	agent->has_connected = true;
 	rc = agent->site.channel->role == QD_CHANNEL_SENDER ? qd_sender_attempt(agent, error)
 	                                                    : qd_receiver_attempt(agent, error);
 	qd_link_close(agent->link);

@@ -26,7 +26,6 @@ struct qd_agent {
 	bool is_ending;
 	bool is_recalled; /* an order has come that needs a new attempt */
 	bool has_connected;
-	bool has_warned;
 	int noted_reason;
 	int64_t failing_since_ns; /* 0: the last attempt worked */
 	int64_t retries;          /* at the full interval */

@@ -61,6 +61,7 @@ int qd_channel_read_all(struct qd_connection *connection, const char *pattern,
 struct qd_channel_activity {
 	_Atomic int64_t last_ns; /* when a message last moved, on the monotonic clock */
 	_Atomic uint64_t messages;
+	atomic_bool has_warned; /* of an old server */
 };
 
 struct qd_channel_options {

@@ -25,6 +25,7 @@ int qd_link_look(struct qd_link *link, struct qd_link_extent *extent, struct qd_
 	if (status != NATS_OK)
 		return qd_nats_fail(link->client, status, code, error, "cannot read stream %s",
 		                    link->stream.text);
+	link->allows_direct_gets = info->Config->AllowDirect;
 	extent->created_ns = info->Created;
 	extent->end = info->State.LastSeq + 1;
 	extent->first = info->State.Msgs > 0 ? info->State.FirstSeq : extent->end;
@@ -87,12 +88,13 @@ static int ask_leader(struct qd_link *link, uint64_t place, natsMsg **part, stru
 int qd_link_fetch(struct qd_link *link, uint64_t first, size_t count, struct qd_bytes *parts,
                   struct qd_error *error)
 {
+	size_t asked = link->allows_direct_gets ? count : 0;
 	int rc;
 
 	qd_link_drop_fetched(link);
-	rc = ask_replicas(link, first, count, error);
+	rc = ask_replicas(link, first, asked, error);
 	if (rc == 0)
-		gather_answers(link, count);
+		gather_answers(link, asked);
 	for (size_t i = 0; rc == 0 && i < count; i++) {
 		if (!link->fetched[i])
 			rc = ask_leader(link, first + i, &link->fetched[i], error);

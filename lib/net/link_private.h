@@ -31,6 +31,7 @@ struct qd_link {
 
 	/* A receiver's. */
 	natsSubscription *bell;
+	bool allows_direct_gets; /* a stream that an operator has made may not */
 	natsMsg *fetched[QD_LINK_WINDOW];
 };
 
