@@ -1,7 +1,7 @@
 # The language of qjob(5): how statements are read, and which steps they make run.
 # The fuzz target takes the parser through the sanitizers.
 # passes: plain
-# shellcheck disable=SC2016 # dollars and backquotes are for the jobs
+# shellcheck disable=SC2016,SC2154 # dollars are for the jobs, and bats sets stderr
 load helper
 load qjob
 
@@ -258,7 +258,7 @@ assert_decisions() {
 		//F DD TOPIC=''|TOPIC has no value
 		//G DD DSN=*.RUNS2.A,DISP=SHR|no earlier step is called RUNS2
 		//H DD PATH='${home}/x'|${home} is a template's hole
-		//I DD DSN=x,DISP=(OLD|the parentheses or apostrophes of DISP do not match
+		//I DD DUMMY,UNIT=(A|the parentheses or apostrophes of UNIT do not match
 		//SYSIN DD SYSOUT=*|a step reads SYSIN, which this cannot be
 		//SYSPRINT DD QUEUE=Q|only what a step reads can be concatenated
 		//  DD DUMMY|only what a step reads can be concatenated
@@ -286,6 +286,8 @@ assert_decisions() {
 		//S14 EXEC PGM=cat|
 		//SYSIN DD QUEUE=Q|
 		//SYSOUT DD DSN=out|without a disposition out is deleted when the step ends
+		//OUT DD DSN=&&OUT|without a disposition OUT is deleted
+		//SCRATCH DD UNIT=SYSDA|
 		// ELSE|this ELSE has no IF
 		// IF RC > THEN|IF: expected a code from 0 to 4095 before 'THEN'
 		// ENDIF|
@@ -303,7 +305,7 @@ assert_decisions() {
 			fail "line $number: expected '$expected', found '$found'"
 	done <table
 	assert_log "has $(grep -c '|.' table) errors; nothing was run"
-	assert_equal "$(ls . "$QDECK_HOME" | grep -cE 'ran|DEFAULT')" 0
+	assert_equal "$(find . "$QDECK_HOME" -name ran -o -name DEFAULT)" ''
 }
 
 @test "--check lists what has no effect, and looks at programs and CSQUTIL's input" {

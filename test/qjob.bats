@@ -1,5 +1,5 @@
 # What qjob gives a step: data sets, queues, and the programs that are built in.
-# shellcheck disable=SC2016 # dollars are for the jobs
+# shellcheck disable=SC2016,SC2154 # dollars are for the jobs, and bats sets stderr
 load helper
 load qjob
 

@@ -19,8 +19,12 @@
 
 static int64_t fingerprint(const struct stat *status)
 {
-	const int64_t facts[] = { (int64_t)status->st_ino, status->st_size, status->st_mtim.tv_sec,
-		                  status->st_mtim.tv_nsec };
+	uint8_t facts[3][sizeof(uint64_t)];
+
+	qd_put_le64(facts[0], status->st_ino);
+	qd_put_le64(facts[1], (uint64_t)status->st_size);
+	qd_put_le64(facts[2], (uint64_t)status->st_mtim.tv_sec * QD_NS_PER_SECOND +
+	                              (uint64_t)status->st_mtim.tv_nsec);
 
 	return (int64_t)qd_wide_hash((struct qd_bytes){ facts, sizeof(facts) });
 }

@@ -127,10 +127,11 @@ static void check_default_deletion(struct qd_job *job, const struct qd_job_step 
                                    const struct qd_dd *dd)
 {
 	bool is_file = dd->kind == QD_DD_FILE;
-	bool takes_messages =
-		step->builtin == QD_BUILTIN_CSQUTIL
-			? strcmp(dd->name, "SYSPRINT") != 0
-			: (is_file || dd->use == QD_DD_OUTPUT) && qd_job_gets_messages(step);
+	bool is_scratch =
+		!is_file && isdigit((unsigned char)dd->target[0]) && dd->use != QD_DD_OUTPUT;
+	bool takes_messages = step->builtin == QD_BUILTIN_CSQUTIL
+	                              ? strcmp(dd->name, "SYSPRINT") != 0
+	                              : !is_scratch && qd_job_gets_messages(step);
 
 	if (takes_messages || is_file)
 		(takes_messages ? qd_jcl_error : qd_jcl_warn)(

@@ -5,6 +5,7 @@
 #include "job/program.h"
 #include "job/words.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -274,7 +275,10 @@ static int run_generator(struct qd_step_run *attempt, struct qd_error *error)
 	struct qd_binding *from = qd_step_binding_of(attempt, "SYSUT1");
 	const struct qd_binding *to = qd_step_binding_of(attempt, "SYSUT2");
 	struct qd_file file = QD_NO_FILE;
-	int rc = check_generator(attempt, from, to, error);
+	int rc;
+
+	assert(from && to);
+	rc = check_generator(attempt, from, to, error);
 
 	if (rc == QD_RC_FUNCTION_NOT_SUPPORTED) {
 		attempt->code = UTILITY_ERROR_CODE;

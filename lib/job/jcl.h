@@ -88,7 +88,7 @@ void qd_jcl_split_statements(struct qd_job *job, const char *file, const char *t
                              struct qd_buffer *statements);
 
 /* The line, less the sequence number that a card has in columns 73 to 80. */
-struct qd_bytes qd_jcl_without_sequence(struct qd_bytes line);
+struct qd_bytes qd_jcl_without_sequence(struct qd_bytes text);
 
 /* ---- Operands (operand.c) ---- */
 

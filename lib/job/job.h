@@ -62,7 +62,7 @@ struct qd_dd {
 	bool is_concatenated;
 	enum qd_dd_kind kind;
 	enum qd_dd_use use;
-	const char *target; /* a path, a temporary's name, a queue or a topic */
+	const char *target; /* a path, a temporary's name or else numbers, a queue or a topic */
 
 	struct qd_bytes data;
 	size_t data_line;

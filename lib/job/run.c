@@ -392,6 +392,7 @@ static int recover_one(struct holding *holding, int *code, struct qd_error *erro
 	}
 	rc = recover_held(holding, &job, error);
 	*code = QD_MAX(*code, run->row.code);
+	run->job = NULL;
 	qd_job_free(&job);
 	return rc;
 }

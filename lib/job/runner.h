@@ -66,9 +66,11 @@ struct qd_step_run {
 	struct qd_error detail;         /* for the log */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define QD_EACH_BINDING(binding, attempt)                                                          \
 	for (struct qd_binding *binding = (attempt)->bindings;                                     \
 	     binding < (attempt)->bindings + (attempt)->binding_count; binding++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline bool qd_step_has_succeeded(const struct qd_step_run *attempt)
 {
