@@ -34,6 +34,7 @@ run_cobol() {
 	{
 		printf '#include <%s.h>\n' cmqstrc cmqxc cmqcfc cmqc cmqc cmqcfc cmqxc cmqstrc
 		structures | awk '{ print $1, "a" $1, "= {", $1 "_DEFAULT };" }'
+		echo 'MQCHARV all = { MQPROP_INQUIRE_ALL }, of_user = { MQPROP_INQUIRE_ALL_USR };'
 		echo 'MQCD client = { MQCD_CLIENT_CONN_DEFAULT };'
 		echo 'struct tagMQMD *tagged = (PMQMD)0;'
 		echo 'MQCHAR8 format = { MQFMT_STRING_ARRAY };'

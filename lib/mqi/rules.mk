@@ -43,8 +43,9 @@ $(BUILD)/mqi/%.o: $(BUILD)/mqi/%.c $(MQI_HEADERS)
 $(MQI_ARCHIVE): $(MQI_OBJECTS) $(BUILD)/mqi/layout.o lib/mqi/
 	$(call STEP,AR) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
-# The name has no version because MQ's has none.  A call from one verb to another stays inside.
-MQI_SHARED = -shared -Wl,-soname,$(@F),--exclude-libs,ALL,-Bsymbolic,--no-undefined
+# The name has no version because MQ's has none.  A call from one verb to another stays inside, and
+# the library stays loaded for the sake of threads that have yet to end.
+MQI_SHARED = -shared -Wl,-soname,$(@F),--exclude-libs,ALL,-Bsymbolic,-z,nodelete,--no-undefined
 
 # MQ's threaded and client libraries are links to the one, so that a process has one set of handles.
 other_names = $(foreach name,$(1),ln -sf $(@F) $(@D)/lib$(name).so &&) true

@@ -113,7 +113,7 @@ function print_verbs(    n, name, i) {
 		print "\n/* " title[name] " */\nvoid MQENTRY " name "("
 		for (i = 1; i <= parameters[name]; i++)
 			printf "\t%s /* %s */%s\n", declared_type(parameter_type[name, i]),
-				parameter_name[name, i], i < parameters[name] ? "," : ");"
+				parameter_name[name, i], (i < parameters[name] ? "," : ");")
 	}
 }
 
