@@ -14,7 +14,7 @@ dispatch_seconds() {
 	shift 2
 	for ((round = 0; round < repeats; round++)); do
 		head -n "$count" million | qput "$queue"
-		: >web/requests >web/accepted >delivered
+		truncate -s 0 web/requests web/accepted delivered
 		sync -f .
 		times+=("$(seconds "$@")")
 		expect_depth "$queue" 0
