@@ -7,7 +7,7 @@ bench_shared() {
 	local count=100000 plains=() puts=() gets=() plain put get round n
 	local -x QDECK_HOME=$PWD/members
 
-	lines $count >records
+	lines $count >bodies
 	TMPDIR=$PWD nats_start 3
 	for n in 1 2 3; do
 		servers+=("$(nats_pid $n)")
@@ -19,9 +19,9 @@ bench_shared() {
 	qdepth -m EAST Q >/dev/null
 	for ((round = 0; round < ${repeats:?}; round++)); do
 		plains+=("$(time_plain_publishing $count)")
-		puts+=("$(seconds qput -m EAST Q records 2>/dev/null)")
+		puts+=("$(seconds qput -m EAST Q bodies 2>/dev/null)")
 		gets+=("$(seconds sh -c 'qget -m WEST Q >got' 2>/dev/null)")
-		cmp got records
+		cmp got bodies
 	done
 	servers=()
 	nats_stop
@@ -31,5 +31,5 @@ bench_shared() {
 	row 'load a shared queue' "$(rate "$(calculate "$count / $put")")" \
 		"JetStream publishing $(rate "$(calculate "$count / $plain")"); a drain $(rate "$(calculate "$count / $get")")" \
 		"$plain / $put" least 0.5
-	rm -r records got members
+	rm -r bodies got members
 }
