@@ -11,10 +11,12 @@ teardown_file() {
 	nats_stop
 }
 
-# The tagged tests reach nearly all of the code, so they are enough for the slower pass.
+# These tests go through most of the code, so they are enough for the slower pass.
+BROAD='^(what the servers lose|what cannot be delivered|a service|a sender with unconfirmed)'
+
 setup() {
 	common_setup
-	! is_sanitized || [[ ${BATS_TEST_TAGS[*]} == sanitized ]] || skip 'left to the plain pass'
+	! is_sanitized || [[ $BATS_TEST_DESCRIPTION =~ $BROAD ]] || skip 'left to the plain pass'
 	pair
 }
 
@@ -74,7 +76,6 @@ dead_letters() {
 	status_is HERE curmsgs 0
 }
 
-# bats test_tags=sanitized
 @test "what the servers lose is sent again, with no history kept" {
 	mqsc HERE 'ALTER QLOCAL(THERE) HISTORY(NONE)'
 	seq 1 200 | qput -m HERE OUT
@@ -186,7 +187,6 @@ dead_letters() {
 	run -75 qchannel -m THERE
 }
 
-# bats test_tags=sanitized
 @test "what cannot be delivered is dead-lettered at the receiver, and its reports come back" {
 	sender THERE HERE "B$CHANNEL"
 	receiver HERE "B$CHANNEL"
@@ -258,7 +258,6 @@ dead_letters() {
 	assert_arrived 'own user'
 }
 
-# bats test_tags=sanitized
 @test "a service carries a request and its reply, and obeys STOP, START and new definitions" {
 	background qchannel -m HERE --follow
 	local here=$!
@@ -346,7 +345,6 @@ dead_letters() {
 	assert_arrived "$(seq 100)"
 }
 
-# bats test_tags=sanitized
 @test "a sender with unconfirmed messages is resolved before it is deleted" {
 	seq 70 | qput -m HERE OUT
 	qchannel -m HERE
