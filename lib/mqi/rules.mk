@@ -9,13 +9,13 @@ MQI_OBJECTS = $(call objects,$(wildcard lib/mqi/*.c))
 MQI_ARCHIVE = $(BUILD)/mqi/libmqm.a
 MQI_COPYBOOKS = $(BUILD)/mqi/cobol/CMQV.cpy $(BUILD)/mqi/cobol-native/CMQV.cpy
 
-# $(call from_table,WRITER) is the start of an awk command, and table_files all that it depends on.
+# $(call from_table,WRITER) is the start of an awk command, and table_files its last prerequisites.
 from_table = LC_ALL=C $(AWK) -f lib/mqi/generate/read.awk -f lib/mqi/generate/$(1).awk
-table_files = $(MQI_TABLE) lib/mqi/generate/read.awk lib/mqi/generate/$(1).awk
+table_files = $(MQI_TABLE) lib/mqi/generate/read.awk lib/mqi/generate/$(1).awk | $(AFTER_DEPS)
 FILL_IN = $(call STEP,TABLE) $(call from_table,c) -v template=$< $(MQI_TABLE) >$@
 
 # The table's offsets are those of 64-bit programs.
-ifeq ($(shell getconf LONG_BIT),64)
+ifneq ($(shell getconf LONG_BIT 2>/dev/null),32)
 all: mqi
 install: install-mqi
 endif
