@@ -361,7 +361,11 @@ void *qd_os_map(int file, size_t length)
 {
 	void *map = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 
-	return map == MAP_FAILED ? NULL : map;
+	if (map == MAP_FAILED)
+		return NULL;
+	/* Reading ahead makes folios of up to 2 MiB, and a store to any page dirties all of one. */
+	(void)madvise(map, length, MADV_RANDOM);
+	return map;
 }
 
 void *qd_os_remap(void *map, size_t old_length, size_t new_length)
