@@ -394,6 +394,7 @@ int main(int argc, char *argv[])
 	struct qd_error error;
 	int status;
 
+	qd_sqlite_forgo_statistics();
 	qd_cli_parse(&tool, argc, argv, &arguments);
 	check_request(&arguments);
 	status = run(&arguments, &error) == 0 ? QD_EXIT_OK : qd_cli_report(&error);
@@ -403,5 +404,6 @@ int main(int argc, char *argv[])
 	qd_applier_free(&applier);
 	qd_script_free(&script);
 	qd_database_close(database);
+	qd_cli_selection_free(&selection);
 	return qd_cli_finish(status);
 }

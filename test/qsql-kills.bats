@@ -25,7 +25,7 @@ setup() {
 
 # transfers SHARE - those of this round, also kept in the file sent.  That share of them is invalid.
 transfers() {
-	awk -v round=$round -v count=$PER_ROUND -v share="$1" 'BEGIN {
+	awk -v round="$round" -v count=$PER_ROUND -v share="$1" 'BEGIN {
 		srand(round)
 		for (n = round * count; n < (round + 1) * count; n++)
 			printf "{\"n\":%d,\"from\":%d,\"turn\":%d,\"to\":%d,\"cents\":%d}\n", n, n % 4,
@@ -37,7 +37,7 @@ transfers() {
 doomed() {
 	local delay_us=$((1 + span_us * RANDOM / 32768))
 
-	background timeout --foreground -s KILL "${delay_us}e-6" qsql Q --commit-every 5 "$@" 2>>errors
+	timeout --foreground -s KILL "${delay_us}e-6" qsql Q --commit-every 5 "$@" 2>>errors 3>&- &
 	pids+=($!)
 }
 
@@ -55,7 +55,7 @@ await_doomed() {
 			span_us=$((span_us * 4 / 5 + 100))
 		fi
 	done
-	pids=() tracked_pids=()
+	pids=()
 	round=$((round + 1))
 }
 

@@ -196,6 +196,18 @@ setup() {
 	qget OUT | jq .n | sort -n | cmp - <(seq 2 9000)
 }
 
+@test "a signal ends a query that is still at work, and nothing is changed" {
+	put OUT first
+	qsql OUT --db bank.db --query 'SELECT 1 WHERE FALSE'
+	background qsql OUT --db bank.db --query 'INSERT INTO t VALUES (1) RETURNING n;
+		WITH RECURSIVE forever AS (SELECT 1 UNION ALL SELECT 1 FROM forever) SELECT count(*) FROM forever'
+	wait_until test -e bank.db-journal
+	kill -TERM $!
+	assert_exit 143 $!
+	assert_rows 'SELECT count(*) FROM t' 0
+	assert_bodies OUT first
+}
+
 # ---- Between the two phases ----
 
 # die before|after OPTION... - run qsql on Q, and kill it as the database commits.

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int unlink(const char *name)
 {
 	bool is_commit = strstr(name, ".db-journal") != NULL;

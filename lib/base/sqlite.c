@@ -52,6 +52,14 @@ int qd_sqlite_load(const char *purpose, struct qd_error *error)
 	return qd_library_load(&library, purpose, error);
 }
 
+void qd_sqlite_forgo_statistics(void)
+{
+	struct qd_error ignored;
+
+	if (qd_library_load(&library, "a database", &ignored) == 0)
+		(void)qd_sqlite.sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 int qd_sqlite_open(const char *path, int flags, const char *purpose, sqlite3 **database,
                    struct qd_error *error)
 {

@@ -33,6 +33,7 @@
 	X(sqlite3_column_text) \
 	X(sqlite3_column_type) \
 	X(sqlite3_commit_hook) \
+	X(sqlite3_config) \
 	X(sqlite3_create_function) \
 	X(sqlite3_db_config) \
 	X(sqlite3_db_filename) \
@@ -46,6 +47,7 @@
 	X(sqlite3_libversion) \
 	X(sqlite3_open_v2) \
 	X(sqlite3_prepare_v2) \
+	X(sqlite3_progress_handler) \
 	X(sqlite3_reset) \
 	X(sqlite3_result_int) \
 	X(sqlite3_set_authorizer) \
@@ -74,6 +76,12 @@ int qd_sqlite_load(const char *purpose, struct qd_error *error);
  */
 int qd_sqlite_open(const char *path, int flags, const char *purpose, sqlite3 **database,
                    struct qd_error *error);
+
+/*
+ * Stops SQLite counting its memory, which takes a mutex for each allocation.  That is for the whole
+ * process, so only a tool may ask, and before its first use of SQLite.
+ */
+void qd_sqlite_forgo_statistics(void);
 
 /* Turns the database's last failure into an error that names its file.  Never returns 0. */
 int qd_sqlite_fail(sqlite3 *database, struct qd_error *error);

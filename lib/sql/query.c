@@ -12,6 +12,7 @@
 #include <inttypes.h>
 
 #define BATCH_BYTES (256 * QD_KIB)
+#define STEPS_PER_CHECK 100000 /* of SQLite's machine */
 
 struct putting {
 	struct qd_query *query;
@@ -26,10 +27,10 @@ static int put_pending(struct putting *putting, struct qd_error *error)
 	struct qd_message *messages = QD_ITEMS(&putting->messages, struct qd_message);
 	size_t count = QD_ITEM_COUNT(&putting->messages, struct qd_message);
 	const uint8_t *body = putting->bodies.data;
-	int rc = putting->query->check_stop(error);
+	int rc;
 
-	if (rc != 0 || count == 0)
-		return rc;
+	if (count == 0)
+		return 0;
 	for (size_t i = 0; i < count; i++) {
 		messages[i].body.data = body;
 		body += messages[i].body.length;
@@ -115,6 +116,27 @@ static int add_row(void *context, sqlite3_stmt *row, struct qd_error *error)
 	return put_pending(putting, error);
 }
 
+static int must_stop(void *context)
+{
+	const struct qd_query *query = context;
+	struct qd_error ignored;
+
+	return query->check_stop(&ignored) != 0;
+}
+
+/* A query may work for long before it has a row. */
+static int run(struct putting *putting, struct qd_error *error)
+{
+	struct qd_query *query = putting->query;
+	sqlite3 *database = query->script->database;
+	int rc;
+
+	qd_sqlite.sqlite3_progress_handler(database, STEPS_PER_CHECK, must_stop, query);
+	rc = qd_script_run(query->script, NULL, add_row, putting, error);
+	qd_sqlite.sqlite3_progress_handler(database, 0, NULL, NULL);
+	return query->check_stop(error) != 0 ? error->reason : rc;
+}
+
 int qd_query_put_rows(struct qd_query *query, struct qd_error *error)
 {
 	struct putting putting = { .query = query };
@@ -124,7 +146,7 @@ int qd_query_put_rows(struct qd_query *query, struct qd_error *error)
 	memcpy(putting.descriptor.format, QD_TEXT_FORMAT, sizeof(QD_TEXT_FORMAT));
 	putting.descriptor.ccsid = QD_CCSID_UTF8;
 	if (rc == 0)
-		rc = qd_script_run(query->script, NULL, add_row, &putting, error);
+		rc = run(&putting, error);
 	if (rc == 0)
 		rc = put_pending(&putting, error);
 	if (rc == 0)
