@@ -6,7 +6,7 @@ setup() {
 	common_setup
 	mkdir -p bin lib/base test/unit
 	cp "$ROOT"/Makefile .
-	cp "$ROOT"/lib/*.h "$BUILD"/include/*.h lib/
+	cp "$ROOT"/lib/{*.h,find-optional} "$BUILD"/include/*.h lib/
 	cp "$ROOT"/lib/base/{*.h,error.c} lib/base/
 	cp "$ROOT"/test/{run,helper.bash} test/
 	cp "$ROOT"/test/unit/check.h test/unit/
