@@ -156,6 +156,10 @@ static int fetch_stored(struct reading *reading, const struct qd_stored **stored
 			                           .count_death = flags & QD_GET_COUNT_DEATH };
 	else
 		build_selection(reading, &selection);
+	if (queue->definition.shared && (flags & QD_GET_LOCK))
+		return qd_fail(error, QD_RC_FUNCTION_NOT_SUPPORTED,
+		               "%s is a shared queue, on which a browse cannot lock a message",
+		               qd_queue_name(queue));
 	if (queue->definition.shared) /* which takes no groups */
 		return qd_shared_fetch(queue, reading->unit, &selection, stored, count, error);
 	if (reader->under_cursor.is_locked)
