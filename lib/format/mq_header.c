@@ -78,9 +78,9 @@ static void text(struct codec *codec, char *value, size_t size)
 	size_t length;
 
 	if (codec->to) {
-		length = strnlen(value, width);
-		memset(codec->to + length, ' ', width - length);
-		memcpy(codec->to, value, length);
+		memset(codec->to, ' ', width);
+		if (value[0] != '\0')
+			memcpy(codec->to, value, strnlen(value, width));
 		codec->to += width;
 		return;
 	}
@@ -94,18 +94,31 @@ static void text(struct codec *codec, char *value, size_t size)
 
 #define TEXT(codec, array) text(codec, array, sizeof(array))
 
+/* Hundreds of messages in a row have one time, and the calendar costs more than all the rest. */
+static const char *digits_of(int64_t time_ms)
+{
+	static _Thread_local char digits[MOMENT_BYTES];
+	static _Thread_local int64_t last_ms;
+	char stamp[QD_TIMESTAMP_TEXT_BYTES];
+
+	if (time_ms == last_ms)
+		return digits;
+	last_ms = time_ms;
+	qd_timestamp_format(time_ms, stamp);
+	for (size_t i = 0, length = 0; length < MOMENT_BYTES; i++)
+		if (stamp[i] >= '0' && stamp[i] <= '9')
+			digits[length++] = stamp[i];
+	return digits;
+}
+
 static void moment(struct codec *codec, int64_t *time_ms)
 {
 	char stamp[QD_TIMESTAMP_TEXT_BYTES];
 	char digits[MOMENT_BYTES + 1] = "";
 	struct qd_error ignored;
 
-	if (codec->to && *time_ms != 0) {
-		qd_timestamp_format(*time_ms, stamp);
-		for (size_t i = 0, length = 0; length < MOMENT_BYTES; i++)
-			if (stamp[i] >= '0' && stamp[i] <= '9')
-				digits[length++] = stamp[i];
-	}
+	if (codec->to && *time_ms != 0)
+		memcpy(digits, digits_of(*time_ms), MOMENT_BYTES);
 	TEXT(codec, digits);
 	if (codec->to || digits[0] == '\0' || digits[0] == ' ')
 		return;
@@ -286,7 +299,10 @@ static void header_fields(struct codec *codec, enum kind kind, int32_t *length,
 
 /* ---- The descriptor ---- */
 
-void qd_mqmd_encode(const struct qd_message *message, int64_t now_ms, uint8_t out[QD_MQMD_BYTES])
+/* Every MQPUT and MQGET comes here.  Inlined, each field has a known direction, place and width. */
+#define FLATTENED __attribute__((flatten, nonnull))
+
+FLATTENED void qd_mqmd_encode(const struct qd_message *message, int64_t now_ms, uint8_t out[QD_MQMD_BYTES])
 {
 	struct qd_descriptor descriptor = *message->descriptor;
 	struct codec codec = { .now_ms = now_ms };
@@ -296,7 +312,7 @@ void qd_mqmd_encode(const struct qd_message *message, int64_t now_ms, uint8_t ou
 	mqmd(&codec, &copy, &descriptor);
 }
 
-int qd_mqmd_decode(const uint8_t in[QD_MQMD_BYTES], int64_t now_ms, struct qd_message *message,
+FLATTENED int qd_mqmd_decode(const uint8_t in[QD_MQMD_BYTES], int64_t now_ms, struct qd_message *message,
                    struct qd_descriptor *descriptor, struct qd_error *error)
 {
 	struct codec codec = { .from = in, .now_ms = now_ms };

@@ -15,6 +15,10 @@ BENCH_PROGRAMS += $(BUILD)/test/bench/jetstream
 $(BUILD)/test/bench/jetstream: $(call objects,test/bench/jetstream.c)
 	$(call STEP,LINK) $(LINK) -lnats
 
+BENCH_PROGRAMS += $(BUILD)/test/bench/mqi
+$(BUILD)/test/bench/mqi: $(call objects,test/bench/mqi.c) $(BUILD)/libqdeck.a $(BUILD)/mqi/libmqm.so
+	$(call STEP,LINK) $(LINK) -L$(BUILD)/mqi -lmqm '-Wl,-rpath,$$ORIGIN/../../mqi'
+
 bench: | $(AFTER_DEPS)
 	@$(MAKE) $(PARALLEL) all $(BENCH_PROGRAMS)
 	@PATH="$(CURDIR)/$(BUILD)/bin:$(CURDIR)/$(BUILD)/test/bench:$$PATH" test/bench/run $(ROWS)
