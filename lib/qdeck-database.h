@@ -56,7 +56,7 @@ struct qd_undecided {
 	size_t queue_count;
 };
 
-/* Settles those that can be, and calls visit for the rest until it returns a reason code. */
+/* Settles those that can be, and calls visit, if any, for the rest until it returns a reason. */
 typedef int qd_undecided_visitor(void *context, const struct qd_undecided *unit,
                                  struct qd_error *error);
 int qd_undecided_each(struct qd_connection *connection, qd_undecided_visitor *visit, void *context,

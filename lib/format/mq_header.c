@@ -302,7 +302,8 @@ static void header_fields(struct codec *codec, enum kind kind, int32_t *length,
 /* Every MQPUT and MQGET comes here.  Inlined, each field has a known direction, place and width. */
 #define FLATTENED __attribute__((flatten, nonnull))
 
-FLATTENED void qd_mqmd_encode(const struct qd_message *message, int64_t now_ms, uint8_t out[QD_MQMD_BYTES])
+FLATTENED void qd_mqmd_encode(const struct qd_message *message, int64_t now_ms,
+                              uint8_t out[QD_MQMD_BYTES])
 {
 	struct qd_descriptor descriptor = *message->descriptor;
 	struct codec codec = { .now_ms = now_ms };
@@ -312,8 +313,9 @@ FLATTENED void qd_mqmd_encode(const struct qd_message *message, int64_t now_ms, 
 	mqmd(&codec, &copy, &descriptor);
 }
 
-FLATTENED int qd_mqmd_decode(const uint8_t in[QD_MQMD_BYTES], int64_t now_ms, struct qd_message *message,
-                   struct qd_descriptor *descriptor, struct qd_error *error)
+FLATTENED int qd_mqmd_decode(const uint8_t in[QD_MQMD_BYTES], int64_t now_ms,
+                             struct qd_message *message, struct qd_descriptor *descriptor,
+                             struct qd_error *error)
 {
 	struct codec codec = { .from = in, .now_ms = now_ms };
 

@@ -44,7 +44,11 @@ int mqi_connect(struct mqi_call *call, const char *name, MQLONG sharing)
 
 	if (!connection)
 		return qd_fail_memory(call->error);
-	rc = find_qmgr(name, &connection->connection, call->error);
+	if (BYTE_ORDER == LITTLE_ENDIAN)
+		rc = find_qmgr(name, &connection->connection, call->error);
+	else
+		rc = qd_fail(call->error, MQRC_ENVIRONMENT_ERROR,
+		             "the MQI is offered on little-endian machines only");
 	if (rc == 0)
 		rc = qd_check_running(connection->connection, call->error);
 	if (rc == 0)

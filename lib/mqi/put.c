@@ -172,8 +172,8 @@ static int compose(struct put *put)
 {
 	struct qd_descriptor *descriptor = &put->descriptor;
 	struct mqi_call *call = put->call;
-	bool has_header = memcmp(put->md.Format, MQFMT_STRING, sizeof(put->md.Format)) != 0;
-	int64_t now_ms = has_header || put->md.Expiry != MQEI_UNLIMITED ? qd_now_ms() : 0;
+	bool may_have_header = memcmp(put->md.Format, MQFMT_STRING, sizeof(put->md.Format)) != 0;
+	int64_t now_ms = may_have_header || put->md.Expiry != MQEI_UNLIMITED ? qd_now_ms() : 0;
 	int rc;
 
 	qd_descriptor_init(descriptor);
@@ -187,7 +187,7 @@ static int compose(struct put *put)
 		descriptor->reply_to_qmgr[0] = '\0';
 	}
 	rc = mqi_messages_give(call, &put->pmo, mqi_is_topic(put->object), descriptor);
-	if (rc == 0 && has_header)
+	if (rc == 0 && may_have_header)
 		rc = qd_mq_headers_take(&put->message, descriptor, now_ms,
 		                        &call->connection->folders, call->error);
 	return rc != 0 ? rc : make_ids(put);
@@ -340,6 +340,7 @@ void MQPUT1(MQHCONN Hconn, PMQVOID ObjDesc, PMQVOID MsgDesc, PMQVOID PutMsgOpts,
 static int report_status(struct mqi_call *call, MQLONG type, void *given)
 {
 	const size_t start = offsetof(MQSTS, CompCode);
+	const size_t names = offsetof(MQSTS, ObjectName);
 	MQSTS *puts = &call->connection->asynchronous_puts;
 	MQSTS status = { MQSTS_DEFAULT };
 	MQSTS found = { 0 };
@@ -353,6 +354,10 @@ static int report_status(struct mqi_call *call, MQLONG type, void *given)
 	if (type == MQSTAT_TYPE_ASYNC_ERROR) {
 		found = *puts;
 		*puts = (MQSTS){ 0 };
+	}
+	if (found.CompCode == MQCC_OK) {
+		found.ObjectType = MQOT_Q;
+		memset((char *)&found + names, ' ', MQSTS_LENGTH_1 - names);
 	}
 	memcpy((char *)&status + start, (char *)&found + start, MQSTS_LENGTH_1 - start);
 	status.OpenOptions = found.OpenOptions;

@@ -82,7 +82,7 @@ static int check_descriptor(const MQSD *sd, struct qd_error *error)
 	if (!(sd->Options & (MQSO_CREATE | USING_EXISTING)))
 		return qd_fail(error, MQRC_OPTIONS_ERROR,
 		               "MQSUB needs MQSO_CREATE, MQSO_RESUME or MQSO_ALTER");
-	if (sd->SubExpiry < MQEI_UNLIMITED || sd->SubExpiry == 0 || sd->SubExpiry > MQI_HANDLE_MAX)
+	if (sd->SubExpiry < MQEI_UNLIMITED || sd->SubExpiry == 0)
 		return qd_fail(error, MQRC_EXPIRY_ERROR, "a SubExpiry cannot be %d", sd->SubExpiry);
 	if (sd->PubPriority > QD_PRIORITY_MAX || (sd->PubPriority < MQPRI_PRIORITY_AS_Q_DEF &&
 	                                          sd->PubPriority != MQPRI_PRIORITY_AS_PUBLISHED))

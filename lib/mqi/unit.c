@@ -101,11 +101,14 @@ void qd_mqi_enlist_from(MQHCONN hconn, struct sqlite3 *database, const char *sql
 /* ---- The verbs ---- */
 
 /* It takes the write lock now, which a transaction that has read may be refused at once. */
-static int lock_database(struct qd_database *database, struct qd_error *error)
+static int lock_database(struct mqi_connection *connection, struct qd_error *error)
 {
+	struct qd_database *database = connection->database;
 	int rc;
 
 	qd_database_roll_back(database);
+	/* Settling what a dead process has left needs that lock too, so no get could do it. */
+	(void)qd_undecided_each(connection->connection, NULL, NULL, error);
 	rc = qd_database_begin(database, error);
 	if (rc != 0)
 		start_afresh(database);
@@ -124,7 +127,7 @@ static int begin(struct mqi_call *call, const MQBO *given)
 		return qd_fail(call->error, MQRC_UOW_IN_PROGRESS,
 		               "a unit of work has begun already");
 	if (connection->database)
-		rc = lock_database(connection->database, call->error);
+		rc = lock_database(connection, call->error);
 	else
 		mqi_warn(call, MQRC_NO_EXTERNAL_PARTICIPANTS,
 		         "the unit of work has begun, with no database in it");

@@ -57,7 +57,8 @@ static void mqi_get(void)
 	MQLONG length;
 
 	options.Options = MQGMO_SYNCPOINT | MQGMO_CONVERT | MQGMO_FAIL_IF_QUIESCING;
-	MQGET(hconn, hobj, &descriptor, &options, sizeof(body), body, &length, &completion, &reason);
+	MQGET(hconn, hobj, &descriptor, &options, sizeof(body), body, &length, &completion,
+	      &reason);
 	check_verb("MQGET");
 }
 
@@ -126,7 +127,8 @@ int main(int argc, char *argv[])
 	for (size_t turn = 0; turn < TURNS * work_count; turn++)
 		take_turn(&works[turn % work_count], count, unit);
 	for (size_t i = 0; i < work_count; i++)
-		printf("%.0f%c", (double)(TURNS * count * QD_NS_PER_SECOND) / (double)works[i].spent_ns,
+		printf("%.0f%c",
+		       (double)(TURNS * count * QD_NS_PER_SECOND) / (double)works[i].spent_ns,
 		       i + 1 < work_count ? ' ' : '\n');
 	qd_disconnect(connection);
 	MQDISC(&hconn, &completion, &reason);

@@ -1,6 +1,6 @@
 /*
- * conversion.c - what MQGET converts and MQPUT takes apart.  An input's first byte picks its format.
- * A change of byte order keeps the length, and a conversion that fails loses nothing.
+ * conversion.c - what MQGET converts and MQPUT takes apart.  An input's first byte picks its
+ * format. A change of byte order keeps the length, and a conversion that fails loses nothing.
  */
 #include "fuzz.h"
 
@@ -13,7 +13,8 @@
 #define UTF8_CONTENT(format) "\x22\2\0\0\xb8\4\0\0" format
 #define BLANKS_48 "                                                "
 
-static const char formats[][8] = { "MQHRF2", "MQEVENT", "MQDEAD", "MQHMDE", "MQXMIT", "MQTRIG", "MQSTR" };
+static const char formats[][8] = { "MQHRF2", "MQEVENT", "MQDEAD", "MQHMDE",
+	                           "MQXMIT", "MQTRIG",  "MQSTR" };
 
 static void convert(struct qd_descriptor descriptor, struct qd_bytes data, int32_t ccsid)
 {
@@ -23,7 +24,8 @@ static void convert(struct qd_descriptor descriptor, struct qd_bytes data, int32
 	bool is_whole = ACCEPTS(qd_mq_convert(&converter, &descriptor, target, data, &out, &error));
 
 	if (descriptor.encoding != BIG_ENDIAN_ENCODING)
-		REQUIRE((!is_whole || data.length == 0) && qd_bytes_equal(qd_buffer_bytes(&out), data));
+		REQUIRE((!is_whole || data.length == 0) &&
+		        qd_bytes_equal(qd_buffer_bytes(&out), data));
 	if (!is_whole)
 		REQUIRE(out.length == data.length);
 	qd_buffer_free(&out);
@@ -43,15 +45,17 @@ static void take_apart(struct qd_descriptor descriptor, struct qd_bytes data)
 	qd_rfh2_reader_free(&folders);
 }
 
-FUZZ(SEED("\0RFH " WORD("\2") WORD("\x60") UTF8_CONTENT("MQSTR   ") WORD("\0") "\xb8\4\0\0" WORD("\x18")
-          "<jms><Dst>q</Dst></jms> " WORD("\x1c") "<mqps><Top>ab</Top></mqps>  Gr\xc3\xbc\xc3\x9f"),
+FUZZ(SEED("\0RFH " WORD("\2") WORD("\x60") UTF8_CONTENT("MQSTR   ")
+                  WORD("\0") "\xb8\4\0\0" WORD("\x18") "<jms><Dst>q</Dst></jms> " WORD(
+			  "\x1c") "<mqps><Top>ab</Top></mqps>  Gr\xc3\xbc\xc3\x9f"),
      SEED("\1" WORD("\7") WORD("\x24") WORD("\1") WORD("\x2c") WORD("\1") WORD("\1") WORD("\1")
-          WORD("\5") WORD("\2") WORD("\x14") WORD("\x10") WORD("\1") WORD("\1") WORD("\4")
-          WORD("\x18") WORD("\1") WORD("\0") WORD("\3") "\xc3\xbc  " WORD("\x17") WORD("\x18")
-          WORD("\1") WORD("\0") "12345678"),
-     SEED("\2DLH " WORD("\1") WORD("\5") BLANKS_48 BLANKS_48 UTF8_CONTENT("MQHMDE  ") WORD("\6")
-          "\xc3\xbc                          2031030914300025"
-          "MDE " WORD("\2") WORD("\x48") UTF8_CONTENT("        ") WORD("\0") BLANKS_48))
+                  WORD("\5") WORD("\2") WORD("\x14") WORD("\x10") WORD("\1") WORD("\1") WORD("\4")
+                          WORD("\x18") WORD("\1") WORD("\0") WORD("\3") "\xc3\xbc  " WORD("\x17")
+                                  WORD("\x18") WORD("\1") WORD("\0") "12345678"),
+     SEED("\2DLH " WORD("\1") WORD("\5") BLANKS_48 BLANKS_48 UTF8_CONTENT("MQHMDE  ")
+                  WORD("\6") "\xc3\xbc                          2031030914300025"
+                             "MDE " WORD("\2") WORD("\x48") UTF8_CONTENT("        ") WORD("\0")
+                                     BLANKS_48))
 {
 	const uint8_t *first = input.bytes.data;
 	struct qd_descriptor descriptor;

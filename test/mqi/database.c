@@ -164,6 +164,19 @@ static void serve_and_die(void)
 	OK(MQCMIT, hconn);
 }
 
+TEST(mqbegin_settles_what_another_left_half_done_before_it_takes_the_lock)
+{
+	MQHOBJ queue;
+
+	start_with_request();
+	queue = open_for("Q", MQOO_INPUT_SHARED);
+	fatal_sync = 2; /* the unit is prepared, and the database has not committed */
+	CHECK(WIFSIGNALED(in_child(serve_and_die)));
+	enlist();
+	OK(MQBEGIN, hconn, NULL);
+	GETS(queue, MQGMO_SYNCPOINT, "a");
+}
+
 static void kill_at_every_sync(const char *journal_mode)
 {
 	int outcomes[2] = { 0 };

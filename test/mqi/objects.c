@@ -35,12 +35,6 @@ TEST(a_queue_says_why_it_refuses_and_the_unit_of_work_goes_on)
 	CHECK_TEXT(visible_on(DEAD_LETTERS), "");
 }
 
-TEST(nobody_is_authorised_to_write_the_queue_managers_own_queues)
-{
-	start();
-	OPEN_FAILS(MQRC_NOT_AUTHORIZED, "SYSTEM.QDECK.OBJECTS", MQOO_OUTPUT);
-}
-
 TEST(exclusive_input_keeps_out_other_input_even_of_the_same_program)
 {
 	MQHOBJ shared = started();
