@@ -351,10 +351,12 @@ int qd_rfh2_read(struct qd_rfh2_reader *reader, struct qd_bytes folders, bool is
 		uint32_t length = qd_scan_le32(&scanner);
 		struct qd_bytes folder =
 			qd_scan_bytes(&scanner, is_big_endian ? __builtin_bswap32(length) : length);
-		char *text = (char *)reader->text.data + reader->text.length;
+		char *text = qd_buffer_extend(&reader->text, folder.length + 1);
 
-		qd_buffer_add(&reader->text, folder.data, folder.length);
-		qd_buffer_add_byte(&reader->text, '\0');
+		if (!text)
+			return qd_fail_memory(error);
+		memcpy(text, folder.data, folder.length);
+		text[folder.length] = '\0';
 		is_good = !scanner.failed && read_folder(reader, text, descriptor);
 	}
 	if (!is_good)

@@ -7,15 +7,15 @@
 
 #define IN_UNIT (MQGMO_SYNCPOINT | MQGMO_SYNCPOINT_IF_PERSISTENT)
 #define UNDER_CURSOR (MQGMO_BROWSE_MSG_UNDER_CURSOR | MQGMO_MSG_UNDER_CURSOR)
+#define CURSOR_OPTIONS (MQI_BROWSING | MQGMO_MSG_UNDER_CURSOR)
 #define PROPERTIES                                                                                 \
 	(MQGMO_PROPERTIES_FORCE_MQRFH2 | MQGMO_NO_PROPERTIES | MQGMO_PROPERTIES_IN_HANDLE |        \
 	 MQGMO_PROPERTIES_COMPATIBILITY)
 #define WHOLE_MESSAGES (MQGMO_COMPLETE_MSG | MQGMO_ALL_SEGMENTS_AVAILABLE)
 #define GET_OPTIONS                                                                                \
-	(IN_UNIT | MQGMO_NO_SYNCPOINT | MQI_BROWSING | UNDER_CURSOR | PROPERTIES |                 \
-	 WHOLE_MESSAGES | MQGMO_WAIT | MQGMO_FAIL_IF_QUIESCING | MQGMO_LOCK |                      \
-	 MQGMO_ACCEPT_TRUNCATED_MSG | MQGMO_CONVERT | MQGMO_LOGICAL_ORDER |                        \
-	 MQGMO_ALL_MSGS_AVAILABLE)
+	(IN_UNIT | MQGMO_NO_SYNCPOINT | CURSOR_OPTIONS | PROPERTIES | WHOLE_MESSAGES |             \
+	 MQGMO_WAIT | MQGMO_FAIL_IF_QUIESCING | MQGMO_LOCK | MQGMO_ACCEPT_TRUNCATED_MSG |          \
+	 MQGMO_CONVERT | MQGMO_LOGICAL_ORDER | MQGMO_ALL_MSGS_AVAILABLE)
 #define UNLOCK_OPTIONS (MQGMO_UNLOCK | MQGMO_NO_SYNCPOINT | MQGMO_FAIL_IF_QUIESCING)
 
 /* The store has an index for the first three. */
@@ -32,7 +32,7 @@ static int check_use(const struct mqi_get *get, struct qd_error *error)
 	MQLONG options = get->gmo.Options;
 	MQLONG opened = get->object->options;
 
-	if ((options & (MQI_BROWSING | UNDER_CURSOR | MQGMO_UNLOCK)) && !(opened & MQOO_BROWSE))
+	if ((options & (CURSOR_OPTIONS | MQGMO_UNLOCK)) && !(opened & MQOO_BROWSE))
 		return qd_fail(error, MQRC_NOT_OPEN_FOR_BROWSE,
 		               "the handle is not open for browsing");
 	if (!(options & (MQI_BROWSING | MQGMO_UNLOCK)) && !(opened & MQI_ANY_INPUT))
@@ -43,7 +43,7 @@ static int check_use(const struct mqi_get *get, struct qd_error *error)
 static int check_options(const MQGMO *gmo, struct qd_error *error)
 {
 	static const MQLONG choices[] = { IN_UNIT | MQGMO_NO_SYNCPOINT, IN_UNIT | MQI_BROWSING,
-		                          MQI_BROWSING | UNDER_CURSOR, PROPERTIES, 0 };
+		                          CURSOR_OPTIONS, PROPERTIES, 0 };
 	MQLONG options = gmo->Options;
 
 	if ((options & MQGMO_LOCK) && !(options & MQI_BROWSING))

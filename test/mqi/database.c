@@ -170,11 +170,13 @@ TEST(mqbegin_settles_what_another_left_half_done_before_it_takes_the_lock)
 
 	start_with_request();
 	queue = open_for("Q", MQOO_INPUT_SHARED);
-	fatal_sync = 2; /* the unit is prepared, and the database has not committed */
-	CHECK(WIFSIGNALED(in_child(serve_and_die)));
 	enlist();
-	OK(MQBEGIN, hconn, NULL);
-	GETS(queue, MQGMO_SYNCPOINT, "a");
+	for (fatal_sync = 1; in_child(serve_and_die) != 0 && count_rows() == 0; fatal_sync++) {
+		OK(MQBEGIN, hconn, NULL);
+		GETS(queue, MQGMO_SYNCPOINT, "a");
+		OK(MQBACK, hconn);
+	}
+	check_served(true);
 }
 
 static void kill_at_every_sync(const char *journal_mode)
