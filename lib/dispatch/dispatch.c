@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/name.h"
 #include "base/os.h"
+#include "base/thread.h"
 #include "qdeck-operations.h"
 
 #define RETRY_MS 1000
@@ -97,7 +98,7 @@ static int start_service(struct post *post)
 
 	post->has_finished = false;
 	post->retry_deadline = qd_deadline_after(RETRY_MS);
-	rc = qd_work_start_thread(&post->thread, run_service, post, &post->error);
+	rc = qd_thread_start(&post->thread, run_service, post, &post->error);
 	post->is_active = rc == 0;
 	post->has_served = true;
 	post->run->active += post->is_active;

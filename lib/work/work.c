@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/name.h"
 #include "base/os.h"
+#include "base/thread.h"
 #include "format/duration.h"
 
 #include <inttypes.h>
@@ -72,7 +73,7 @@ static int start_attempt(struct qd_worker *worker, struct qd_error *error)
 	worker->attempt.has_put = false;
 	qd_buffer_clear(&worker->attempt.detail);
 	worker->has_finished = false;
-	rc = qd_work_start_thread(&worker->thread, run_attempt, worker, error);
+	rc = qd_thread_start(&worker->thread, run_attempt, worker, error);
 	if (rc != 0)
 		return rc;
 	worker->is_busy = true;

@@ -134,10 +134,6 @@ int64_t qd_work_retry_delay_ms(const struct qd_work_options *options, uint64_t r
 
 void qd_work_note(const struct qd_work_options *options, const char *format, ...) QD_PRINTF(2, 3);
 
-/* Starts a thread with every signal blocked. */
-int qd_work_start_thread(pthread_t *thread, void *(*start)(void *context), void *context,
-                         struct qd_error *error);
-
 /* Counts of messages. */
 struct qd_work_totals {
 	uint64_t done;
