@@ -85,7 +85,9 @@ static void ended(void *context, const struct qd_channel *channel,
 {
 	struct request *request = context;
 
-	if (failure)
+	if (failure && follows(request) && failure->reason == QD_RC_CONNECTION_BROKEN)
+		qd_cli_note("%s; starting it again", failure->text);
+	else if (failure)
 		qd_cli_report_first(failure, &request->status);
 	else if (totals->end != QD_CHANNEL_FINISHED)
 		note_not_running(request, channel->name, totals->end);

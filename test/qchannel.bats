@@ -372,6 +372,17 @@ dead_letters() {
 	assert_arrived "$(seq 40)"
 }
 
+@test "a receiver delivers to a shared queue, and to a third queue manager's transmission queue" {
+	mqsc THERE "DEFINE QLOCAL($CHANNEL) QSGDISP(SHARED)" 'DEFINE QLOCAL(BEYOND) USAGE(XMITQ)'
+	mqsc HERE "DEFINE QLOCAL($CHANNEL) QSGDISP(SHARED)" "ALTER QREMOTE(OUT) RNAME($CHANNEL)" \
+		'DEFINE QREMOTE(FAR) RNAME(IN) RQMNAME(BEYOND) XMITQ(THERE)'
+	seq 70 | qput -m HERE OUT
+	qput -m HERE FAR -d onward
+	cross
+	assert_equal "$(qget -m HERE "$CHANNEL")" "$(seq 70)"
+	assert_equal "$(qget -m THERE BEYOND --printf '{body} {remote_queue}@{remote_qmgr}')" 'onward IN@BEYOND'
+}
+
 @test "a run warns once of a server that cannot sync" {
 	[[ $(nats-server -v) == *' v2.9.'* ]] || skip 'this server may be able to'
 	receiver HERE "B$CHANNEL"

@@ -3,7 +3,8 @@
  *
  * V1  A run that is meant to end starts each channel once.  One that follows keeps to the set as it
  *     changes, and takes up a channel that is started, or that another run lets go of.
- * V2  A channel that follows retries its own failures, so one that it returns ends them all.
+ * V2  A channel that follows retries its own failures, so one that it returns ends them all, unless
+ *     a new connection is the cure.
  */
 #include "net/state.h"
 
@@ -112,7 +113,8 @@ static void reap(struct supervisor *supervisor)
 		has_failed = runner->failure.reason != 0;
 		set->ended(set->context, &runner->channel, &runner->totals,
 		           has_failed ? &runner->failure : NULL);
-		supervisor->is_ending |= has_failed && follows(supervisor); /* V2 */
+		supervisor->is_ending |= has_failed && follows(supervisor) && /* V2 */
+		                         runner->failure.reason != QD_RC_CONNECTION_BROKEN;
 		*link = runner->next;
 		qd_os_free(runner);
 	}

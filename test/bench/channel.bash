@@ -10,6 +10,21 @@ source "${BASH_SOURCE[0]%/*}/../nats.bash"
 # shellcheck source=test/channels.bash
 source "${BASH_SOURCE[0]%/*}/../channels.bash"
 
+# They join the peers, so that a failure ends them too.
+start_cluster() {
+	local n
+
+	TMPDIR=$PWD nats_start 3
+	for n in 1 2 3; do
+		servers+=("$(nats_pid $n)")
+	done
+}
+
+stop_cluster() {
+	servers=()
+	nats_stop
+}
+
 plain_stream() {
 	nats_request 1 "\$JS.API.STREAM.$1.PLAIN" "${2:-}"
 }
@@ -22,14 +37,11 @@ time_plain_publishing() {
 }
 
 bench_channel() {
-	local count=200000 plains=() sends=() wholes=() plain send whole round n
+	local count=200000 plains=() sends=() wholes=() plain send whole round
 	local -x QDECK_HOME=$PWD/ends
 
 	lines $count >bodies
-	TMPDIR=$PWD nats_start 3
-	for n in 1 2 3; do
-		servers+=("$(nats_pid $n)")
-	done
+	start_cluster
 	pair
 	mqsc HERE "PING CHANNEL($CHANNEL)"
 	for ((round = 0; round < ${repeats:?}; round++)); do
@@ -40,8 +52,7 @@ bench_channel() {
 		wholes+=("$(calculate "${sends[-1]} + $(seconds qchannel -m THERE 2>/dev/null)")")
 		qget -m THERE IN | cmp - bodies
 	done
-	servers=()
-	nats_stop
+	stop_cluster
 	plain=$(median "${plains[@]}")
 	send=$(median "${sends[@]}")
 	whole=$(median "${wholes[@]}")

@@ -8,10 +8,7 @@ bench_shared() {
 	local -x QDECK_HOME=$PWD/members
 
 	lines $count >bodies
-	TMPDIR=$PWD nats_start 3
-	for n in 1 2 3; do
-		servers+=("$(nats_pid $n)")
-	done
+	start_cluster
 	for n in EAST WEST; do
 		member $n
 		mqsc $n 'DEFINE QLOCAL(Q) QSGDISP(SHARED)'
@@ -23,8 +20,7 @@ bench_shared() {
 		gets+=("$(seconds sh -c 'qget -m WEST Q >got' 2>/dev/null)")
 		cmp got bodies
 	done
-	servers=()
-	nats_stop
+	stop_cluster
 	plain=$(median "${plains[@]}")
 	put=$(median "${puts[@]}")
 	get=$(median "${gets[@]}")
