@@ -6,15 +6,11 @@
  */
 #include "format/copybook_source.h"
 
-#include "base/os.h"
 #include "base/spelling.h"
 #include "format/source.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <unistd.h>
 
 #define RECORDS_NAMED_MAX 6
 
@@ -249,39 +245,16 @@ int qd_copybook_parse(const char *name, struct qd_bytes source,
 
 /* ---- Files ---- */
 
-static int read_file(void *file, void *data, size_t capacity, size_t *length,
-                     struct qd_error *error)
-{
-	ssize_t got = read(*(int *)file, data, capacity);
-
-	*length = got > 0 ? (size_t)got : 0;
-	if (got >= 0)
-		return 0;
-	return qd_fail_errno(error, errno == EISDIR ? QD_RC_NO_SUCH_FILE : QD_RC_IO,
-	                     "cannot read it");
-}
-
 int qd_copybook_load(const struct qd_copybook_file *file, struct qd_copybook **copybook,
                      struct qd_error *error)
 {
-	const char *path = file->path;
-	int descriptor = qd_os_open(AT_FDCWD, path, O_RDONLY | O_NOCTTY);
-	struct qd_source source = { .read = read_file, .context = &descriptor, .is_text = true };
-	int rc;
+	struct qd_buffer text = { 0 };
+	int rc = qd_source_load(file->path, true, QD_COPYBOOK_BYTES_MAX, &text, error);
 
 	*copybook = NULL;
-	if (descriptor < 0)
-		return qd_fail_errno(error, QD_RC_NO_SUCH_FILE, "cannot read %.200s", path);
-	rc = qd_source_open(&source, error);
-	while (rc == 0 && !source.has_ended &&
-	       qd_source_unused(&source).length <= QD_COPYBOOK_BYTES_MAX)
-		rc = qd_source_fill(&source, error);
 	if (rc == 0)
-		rc = qd_copybook_parse(path, qd_source_unused(&source), &file->options, copybook,
+		rc = qd_copybook_parse(file->path, qd_buffer_bytes(&text), &file->options, copybook,
 		                       error);
-	else
-		qd_error_prefix(error, "%.200s: ", path);
-	qd_source_close(&source);
-	qd_os_close(descriptor);
+	qd_buffer_free(&text);
 	return rc;
 }

@@ -11,6 +11,7 @@
 
 #include "format/escape.h"
 #include "format/json_writer.h"
+#include "format/xml.h"
 
 #define SHOWN_BYTES_MAX 24
 #define PUNCTUATION_BYTES 8 /* the most around a key and a value */
@@ -114,40 +115,6 @@ static void add_csv_text(struct qd_buffer *out, struct qd_bytes text)
 	qd_buffer_add(out, "\"", needs_quotes);
 }
 
-/* XML has no way at all to write most control characters, or U+FFFE and U+FFFF. */
-static bool is_fit_for_xml(struct qd_bytes text)
-{
-	const uint8_t *bytes = text.data;
-
-	for (size_t i = 0; i < text.length; i++)
-		if ((bytes[i] < ' ' && bytes[i] != '\t' && bytes[i] != '\n' && bytes[i] != '\r') ||
-		    (bytes[i] == 0xef && bytes[i + 1] == 0xbf && bytes[i + 2] >= 0xbe))
-			return false;
-	return true;
-}
-
-static void add_xml_text(struct qd_buffer *out, struct qd_bytes text, struct qd_bytes stored)
-{
-	const uint8_t *bytes = text.data;
-
-	if (!is_fit_for_xml(text)) {
-		qd_buffer_add_text(out, "<hex>");
-		qd_hex_encode(out, stored);
-		qd_buffer_add_text(out, "</hex>");
-		return;
-	}
-	for (size_t i = 0; i < text.length; i++) {
-		if (bytes[i] == '&')
-			qd_buffer_add_text(out, "&amp;");
-		else if (bytes[i] == '<' || bytes[i] == '>')
-			qd_buffer_add_text(out, bytes[i] == '<' ? "&lt;" : "&gt;");
-		else if (bytes[i] < ' ')
-			qd_buffer_printf(out, "&#%d;", bytes[i]);
-		else
-			qd_buffer_add_byte(out, bytes[i]);
-	}
-}
-
 /* The usual case: ASCII that needs no escapes.  Otherwise it adds nothing. */
 static bool add_plain_text(const struct walk *walk, struct qd_bytes text)
 {
@@ -184,7 +151,7 @@ static const char *add_text(const struct walk *walk, const struct qd_item *item,
 	if (walk->style == QD_STYLE_JSON)
 		qd_json_add_string(&json, NULL, text);
 	else if (walk->style == QD_STYLE_XML)
-		add_xml_text(walk->out, text, (struct qd_bytes){ at, item->length });
+		qd_xml_add_text(walk->out, text, (struct qd_bytes){ at, item->length });
 	else if (walk->style == QD_STYLE_CSV)
 		add_csv_text(walk->out, text);
 	else
