@@ -15,8 +15,8 @@
 #define ERASE_LINE "\r\033[K"
 
 static struct {
-	int64_t due; /* 0 before the first call */
-	bool shown;
+	int64_t due;       /* 0 before the first call */
+	atomic_bool shown; /* any thread may write a note, which clears it */
 } progress;
 
 /* U+0080 to U+009F, which a terminal obeys as it does ESC. */
