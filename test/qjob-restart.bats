@@ -1,4 +1,5 @@
 # Runs that are killed, resumed, restarted, compensated, listed and forgotten.
+# passes: plain
 # shellcheck disable=SC2016 # dollars are for the jobs
 load helper
 load qjob

@@ -181,11 +181,26 @@ static void replace(struct qd_buffer *buffer, struct qd_bytes bytes)
 	qd_buffer_add(buffer, bytes.data, bytes.length);
 }
 
+/* Even unchanged rows are written, since a process that was killed may not have synced them. */
+static int record(struct qd_run *run, struct qd_error *error)
+{
+	int rc = qd_job_ledger_begin(run->ledger, error);
+
+	if (rc == 0)
+		rc = qd_job_ledger_save_run(run->ledger, &run->row, &run->origin, error);
+	if (rc == 0)
+		rc = qd_job_ledger_forget_steps(run->ledger, run->row.number, error);
+	for (size_t i = 0; i < qd_job_step_count(run->job) && rc == 0; i++)
+		if (run->steps[i].state != QD_STEP_WAITING || run->steps[i].round > 0)
+			rc = qd_job_ledger_save_step(run->ledger, run->row.number, &run->steps[i],
+			                             error);
+	return qd_job_ledger_end(run->ledger, rc, error);
+}
+
 /* From here on the run goes by the job as it has now been read, and belongs to this user. */
 static int adopt(struct qd_run *run, struct qd_error *error)
 {
 	struct qd_run_origin *origin = &run->origin;
-	int rc;
 
 	replace(&origin->search_path, qd_bytes_of(qd_program_search_path()));
 	replace(&origin->settings, qd_bytes_of(run->job->settings));
@@ -196,16 +211,7 @@ static int adopt(struct qd_run *run, struct qd_error *error)
 	run->row.digest = run->job->digest;
 	run->row.user = geteuid();
 	run->row.ended_ms = 0;
-	rc = qd_job_ledger_begin(run->ledger, error);
-	if (rc == 0)
-		rc = qd_job_ledger_save_run(run->ledger, &run->row, origin, error);
-	if (rc == 0)
-		rc = qd_job_ledger_forget_steps(run->ledger, run->row.number, error);
-	for (size_t i = 0; i < qd_job_step_count(run->job) && rc == 0; i++)
-		if (run->steps[i].state != QD_STEP_WAITING || run->steps[i].round > 0)
-			rc = qd_job_ledger_save_step(run->ledger, run->row.number, &run->steps[i],
-			                             error);
-	return qd_job_ledger_end(run->ledger, rc, error);
+	return record(run, error);
 }
 
 /* R1 */
@@ -368,6 +374,8 @@ static int recover_held(struct holding *holding, struct qd_job *job, struct qd_e
 		rc = keep_rows(holding, error);
 	if (rc == 0)
 		rc = await_predecessor(holding, error);
+	if (rc == 0)
+		rc = record(run, error);
 	return rc != 0 ? rc : go_on(run, "resumes", error);
 }
 
