@@ -330,7 +330,7 @@ int qd_job_run(const struct qd_job_host *host, const struct qd_job *job, const c
                const char *restart_name, int *code, struct qd_error *error)
 {
 	struct qd_job_ledger ledger = { 0 };
-	struct holding holding = { .run = { host, &ledger, job } };
+	struct holding holding = { .run = { host, &ledger, .job = job } };
 	struct qd_run *run = &holding.run;
 	size_t first = job->restart;
 	int rc = restart_name ? qd_job_find_step(job, restart_name, &first, error) : 0;
