@@ -62,6 +62,23 @@ put_at() {
 	assert_line --partial 'EVENTS has HISTSIZE(100000)'
 }
 
+@test "a log that is missing from the middle of the history is a gap too" {
+	for body in 1 2 4; do
+		put EVENTS $body
+		qget EVENTS
+		qctl compact EVENTS
+	done
+	rm "$QDECK_HOME"/DEFAULT/history/EVENTS/00000002-*
+	run -66 project --sql "$ADD"
+	assert_rows 'SELECT * FROM total' 1000
+}
+
+@test "events that a crash could take back draw one warning" {
+	seq 2 | qput EVENTS --non-persistent
+	run -0 project --sql "$ADD"
+	assert_output 'qsql: some events are not persistent; give --rebuild after a crash of the machine'
+}
+
 @test "a queue that was defined again is not taken for the old one" {
 	put EVENTS 1
 	project --sql "$ADD"

@@ -149,6 +149,10 @@ setup() {
 	head -n 3 a.sql | iconv -f UTF-8 -t UTF-16LE >b.sql
 	qsql Q --db bank.db --sql @b.sql
 	assert_rows 'SELECT * FROM t' 1
+	put Q 2
+	printf 'SELECT 1; -- and then\r%s' "$INSERT" >c.sql
+	qsql Q --db bank.db --sql @c.sql
+	assert_rows 'SELECT * FROM t' '1 2'
 	yes 'SELECT 1;' | head -c 1100000 >long.sql
 	run -65 qsql Q --db bank.db --sql @long.sql
 	assert_output --partial 'longer than 1048576 bytes'

@@ -187,7 +187,8 @@ static int add_line(const struct qd_input *input, struct qd_bytes line, size_t m
 		qd_input_locate(input, input->splitter.count, error);
 		return rc;
 	}
-	qd_buffer_add(text, line.data, line.length);
+	for (const char *at = line.data; at < (const char *)line.data + line.length; at++)
+		qd_buffer_add_byte(text, *at == '\r' ? '\n' : (uint8_t)*at);
 	qd_buffer_add_byte(text, '\n');
 	return text->failed ? qd_fail_memory(error) : 0;
 }

@@ -37,7 +37,7 @@ int qd_input_next(struct qd_input *input, struct qd_bytes *records, size_t capac
 /* Starts an error with the place of a record, counted from 1: "orders.txt: line 17: ". */
 void qd_input_locate(const struct qd_input *input, uint64_t number, struct qd_error *error);
 
-/* Adds a whole text file, in UTF-8 and with each line ended by one LF.  It may hold no NUL. */
+/* Adds a whole text file, in UTF-8 and with an LF for each CRLF or CR.  It may hold no NUL. */
 int qd_input_read_text(const char *path, size_t max_bytes, struct qd_buffer *text,
                        struct qd_error *error);
 

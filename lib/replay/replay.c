@@ -170,30 +170,10 @@ static int gather(struct qd_replay *replay, const struct qd_get_options *options
 	return 0;
 }
 
-/* What lies before a gap is yielded first.  A restart leaves one for each non-persistent message.
- */
-static int read_history(struct qd_replay *replay, int64_t wait_ms, struct qd_error *error)
-{
-	struct qd_batch *unread = &replay->unread;
-	int rc = replay->has_gap ? 0 : qd_history_read(replay->history, wait_ms, unread, error);
-	size_t count = 0;
-
-	if (rc != 0 || replay->next_seq == 0)
-		return rc;
-	for (; count < unread->count && unread->messages[count].seq == replay->next_seq; count++)
-		replay->next_seq++;
-	replay->has_gap |= count < unread->count;
-	unread->count = count;
-	if (count > 0)
-		return 0;
-	return qd_fail(error, QD_RC_HISTORY_GONE, "seq %" PRIu64 " is missing from the history",
-	               replay->next_seq);
-}
-
 static int read_more(struct qd_replay *replay, int64_t wait_ms, struct qd_error *error)
 {
 	if (replay->history)
-		return read_history(replay, wait_ms, error);
+		return qd_history_read(replay->history, wait_ms, &replay->unread, error);
 	return replay->export.read(replay->export.context, &replay->unread, error);
 }
 

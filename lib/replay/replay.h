@@ -25,7 +25,6 @@ struct qd_replay {
 	bool allows_partial;
 	struct qd_schedule schedule; /* with a speed of 0 there are no pauses */
 	struct qd_replay_cursor cursor;
-	uint64_t next_seq; /* if not 0, a history that skips this or any later seq is gone there */
 
 	struct qd_history_extent extent; /* of a queue, once started */
 
@@ -34,7 +33,6 @@ struct qd_replay {
 	struct qd_batch unread; /* what is left of the source's latest batch */
 	struct qd_replay_place place;
 	int64_t start_ns;   /* when the first message went; 0 until then */
-	bool has_gap;       /* it follows what is unread */
 	bool has_just_gone; /* the latest call yielded messages */
 };
 

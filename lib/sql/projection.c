@@ -155,7 +155,6 @@ static int start_replay(struct qd_projection *projection, int64_t queue_id, stru
 	int rc = qd_inquire(projection->queue, &status, error);
 
 	replay->window.from_seq = (uint64_t)projection->start.seq + 1;
-	replay->next_seq = replay->window.from_seq;
 	replay->allows_partial = true; /* for the error below, which says more */
 	if (rc == 0)
 		rc = qd_replay_start(replay, projection->queue, projection->follows, error);
@@ -216,6 +215,16 @@ static void take_snapshot(const struct qd_projection *projection, struct qd_sql 
 		qd_model_save(&projection->model, sql, position->seq);
 }
 
+/* After a power cut its seq may go to another event, which the position would be past. */
+static void warn_if_fleeting(struct qd_projection *projection, const struct qd_message *event)
+{
+	if (event->descriptor->persistence != QD_NOT_PERSISTENT || projection->has_met_fleeting)
+		return;
+	projection->has_met_fleeting = true;
+	projection->note(
+		"some events are not persistent; give --rebuild after a crash of the machine");
+}
+
 static int64_t time_ms_of(const struct qd_message *event)
 {
 	return event->commit_time_ns / QD_NS_PER_MS;
@@ -238,6 +247,7 @@ static size_t apply_events(struct qd_projection *projection, struct qd_sql *sql,
 			sql->rc = qd_script_check_deferred(projection->script, sql->error);
 		if (sql->rc != 0)
 			break;
+		warn_if_fleeting(projection, event);
 		position->seq = (int64_t)event->seq;
 		position->time_ms = QD_MAX(position->time_ms, time_ms_of(event));
 		position->applied++;

@@ -38,6 +38,7 @@ struct qd_projection {
 	bool has_ended;
 	struct qd_error refusal; /* its reason is 0 if there was none */
 
+	bool has_met_fleeting;
 	struct qd_replay replay;
 	struct qd_model model;
 };
