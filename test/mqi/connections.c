@@ -240,16 +240,18 @@ static void *wait_on_shared(void *handle)
 	return NULL;
 }
 
-static volatile sig_atomic_t reason_in_handler;
+static atomic_int reason_in_handler;
 
 static void disconnect_in_handler(int number)
 {
+	int cause = errno;
 	MQLONG completion;
 	MQLONG reason;
 
 	(void)number;
 	MQDISC(&hconn, &completion, &reason); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
 	reason_in_handler = reason;
+	errno = cause;
 }
 
 TEST(a_connection_that_is_in_a_call_refuses_a_thread_that_will_not_wait_and_a_signal_handler)
