@@ -11,6 +11,8 @@
 #define QD_MIB (1024 * QD_KIB)
 #define QD_VARINT_MAX 10
 
+#define QD_EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
 #define QD_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define QD_MAX(a, b) ((a) > (b) ? (a) : (b))
 

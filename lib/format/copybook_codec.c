@@ -139,7 +139,7 @@ struct qd_bytes qd_text_trim(const struct qd_codec *codec, const struct qd_item 
                              const uint8_t *at)
 {
 	uint8_t blank = codec->from_ascii[' '];
-	uint64_t others = ~(UINT64_C(0x0101010101010101) * blank);
+	uint64_t others = ~QD_EVERY_BYTE(blank);
 	size_t length = item->length;
 
 	if (item->type == QD_ITEM_NATIONAL)
@@ -157,6 +157,20 @@ struct qd_bytes qd_text_trim(const struct qd_codec *codec, const struct qd_item 
 	return (struct qd_bytes){ at, length };
 }
 
+/* Leaves the bytes in codec->text, if the text is all printable ASCII. */
+static bool convert_ascii(struct qd_codec *codec, struct qd_bytes text)
+{
+	uint8_t *to = qd_buffer_reserve(&codec->text, text.length);
+
+	for (size_t i = 0; to && i < text.length; i++) {
+		to[i] = codec->from_ascii[((const uint8_t *)text.data)[i]];
+		if (to[i] == 0)
+			return false;
+	}
+	codec->text.length = to ? text.length : 0;
+	return to;
+}
+
 static bool convert(struct qd_codec *codec, const struct qd_item *item, bool is_reading,
                     struct qd_bytes *text)
 {
@@ -167,7 +181,8 @@ static bool convert(struct qd_codec *codec, const struct qd_item *item, bool is_
 	if (stored == QD_CCSID_UTF8)
 		return qd_utf8_is_valid(*text);
 	qd_buffer_clear(&codec->text);
-	if (qd_convert(is_reading ? &codec->readers[is_national] : &codec->writers[is_national],
+	if ((is_reading || is_national || !convert_ascii(codec, *text)) &&
+	    qd_convert(is_reading ? &codec->readers[is_national] : &codec->writers[is_national],
 	               is_reading ? stored : QD_CCSID_UTF8, is_reading ? QD_CCSID_UTF8 : stored,
 	               *text, &codec->text, &ignored) != 0)
 		return false;

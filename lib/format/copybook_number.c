@@ -77,6 +77,23 @@ uint8_t qd_overpunch(const struct qd_codec *codec, char digit, bool is_negative)
 	return (uint8_t)(is_negative ? ASCII_MINUS_ZERO + value : digit);
 }
 
+/* Copies plain digits eight at a time for as long as there are such, and returns how many. */
+static int copy_plain_digits(const uint8_t *at, int count, uint8_t zero, char *digits)
+{
+	int copied = 0;
+
+	for (; count - copied >= (int)sizeof(uint64_t); copied += (int)sizeof(uint64_t)) {
+		uint64_t values = qd_get_le64(at + copied) ^ QD_EVERY_BYTE(zero);
+
+		/* A value above 9 has a bit in its high nibble, or gets one when 6 is added. */
+		if ((values | (values + QD_EVERY_BYTE(LOW_NIBBLE - 9))) &
+		    ~QD_EVERY_BYTE(LOW_NIBBLE))
+			break;
+		qd_put_le64((uint8_t *)digits + copied, values | QD_EVERY_BYTE('0'));
+	}
+	return copied;
+}
+
 static const char *read_zoned(const struct qd_codec *codec, const struct qd_item *item,
                               const uint8_t *at, struct qd_decimal *decimal)
 {
@@ -95,7 +112,7 @@ static const char *read_zoned(const struct qd_codec *codec, const struct qd_item
 	/* In ASCII a letter at the end of an unsigned number is likelier a slip than a sign. */
 	if (item->sign_is_separate || (!item->is_signed && !codec->is_ebcdic))
 		punched = -1;
-	for (int i = 0; i < count; i++) {
+	for (int i = copy_plain_digits(at, count, zero, decimal->digits); i < count; i++) {
 		uint8_t value = (uint8_t)(at[i] - zero);
 		char digit = (char)('0' + value);
 

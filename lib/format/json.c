@@ -3,7 +3,6 @@
 
 #include "format/escape.h"
 
-#include <ctype.h>
 #include <limits.h>
 
 #define ESCAPE_BYTES ((ptrdiff_t)6) /* \uXXXX */
@@ -86,10 +85,15 @@ static int parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd_
 	               qd_json_c.json_tokener_error_desc(cause), end + 1);
 }
 
+static bool is_digit(char byte)
+{
+	return byte >= '0' && byte <= '9';
+}
+
 static bool is_in_number(char byte)
 {
-	return isdigit((unsigned char)byte) || byte == '.' || byte == 'e' || byte == 'E' ||
-	       byte == '+' || byte == '-';
+	return is_digit(byte) || byte == '.' || byte == 'e' || byte == 'E' || byte == '+' ||
+	       byte == '-';
 }
 
 /* Counts members.  If there are long integers, it rewrites the JSON with .0 after each. */
@@ -111,7 +115,7 @@ static void survey(struct qd_json_parser *parser, struct qd_bytes json)
 			parser->member_count++;
 		} else if (is_in_number(text[start])) {
 			for (; at < json.length && is_in_number(text[at]); at++)
-				is_integer &= isdigit((unsigned char)text[at]) != 0;
+				is_integer &= is_digit(text[at]);
 			if (!is_integer || at - start <= SAFE_DIGITS_MAX)
 				continue;
 			qd_buffer_add(out, text + copied, at - copied);

@@ -9,8 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
-
 static bool is_plain(uint8_t byte)
 {
 	return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
@@ -19,12 +17,12 @@ static bool is_plain(uint8_t byte)
 /* True only if all eight bytes are plain: any other borrows or carries into a top bit. */
 static bool are_plain(uint64_t word)
 {
-	uint64_t below_space = word - EVERY_BYTE(' ');
-	uint64_t above_tilde = word | (word + EVERY_BYTE(1));
-	uint64_t quote = (word ^ EVERY_BYTE('"')) - EVERY_BYTE(1);
-	uint64_t backslash = (word ^ EVERY_BYTE('\\')) - EVERY_BYTE(1);
+	uint64_t below_space = word - QD_EVERY_BYTE(' ');
+	uint64_t above_tilde = word | (word + QD_EVERY_BYTE(1));
+	uint64_t quote = (word ^ QD_EVERY_BYTE('"')) - QD_EVERY_BYTE(1);
+	uint64_t backslash = (word ^ QD_EVERY_BYTE('\\')) - QD_EVERY_BYTE(1);
 
-	return !((below_space | above_tilde | quote | backslash) & EVERY_BYTE(0x80));
+	return !((below_space | above_tilde | quote | backslash) & QD_EVERY_BYTE(0x80));
 }
 
 static size_t count_plain(const uint8_t *text, size_t left)
