@@ -1,8 +1,8 @@
 /*
  * copybook.c - make a layout from a copybook, whichever form its source has.
  *
- * Free form is tried first.  It ignores no columns, so fixed source either means the same in it or
- * is refused by it; the other way round, fields could vanish into the margins.
+ * Both forms are tried, since a wrong guess could lose fields in the margins or in comments.  If
+ * both fit they must agree.  If neither does, the one that got further has the fault to report.
  */
 #include "format/copybook_source.h"
 
@@ -149,17 +149,23 @@ static void discard(struct attempt *attempt)
 	qd_buffer_free(&attempt->words);
 }
 
-/* If neither form fits, the one that got further has the fault to report. */
 static int read_either_form(struct qd_bytes source, unsigned dialect, struct attempt *attempt)
 {
 	struct attempt fixed = { 0 };
 	int rc = read_as(QD_SOURCE_FREE, source, dialect, attempt);
 	int fixed_rc;
 
-	if (rc != QD_RC_BAD_DATA || qd_source_is_plainly_free(source))
+	if ((rc != 0 && rc != QD_RC_BAD_DATA) || qd_source_is_plainly_free(source))
 		return rc;
 	fixed_rc = read_as(QD_SOURCE_FIXED, source, dialect, &fixed);
-	if (fixed_rc != 0 && fixed.line < attempt->line) {
+	if (rc == 0 && fixed_rc == 0 &&
+	    attempt->copybook->item_count != fixed.copybook->item_count) {
+		fixed.line = 0;
+		fixed_rc = qd_fail(
+			&fixed.error, QD_RC_BAD_DATA,
+			"it has other items in fixed form than in free; say which it is with "
+			"a first line >>SOURCE FIXED or >>SOURCE FREE, from column 8");
+	} else if (fixed_rc != 0 && (rc == 0 || fixed.line < attempt->line)) {
 		discard(&fixed);
 		return rc;
 	}

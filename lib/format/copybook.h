@@ -55,15 +55,17 @@ enum qd_item_type {
 	QD_ITEM_FLOAT,
 };
 
+enum qd_literal_kind {
+	QD_LITERAL_NONE,
+	QD_LITERAL_TEXT,
+	QD_LITERAL_BYTES,
+	QD_LITERAL_NUMBER,
+	QD_LITERAL_ZERO,
+};
+
 /* The operand of a VALUE clause. */
 struct qd_literal {
-	enum {
-		QD_LITERAL_NONE,
-		QD_LITERAL_TEXT,
-		QD_LITERAL_BYTES,
-		QD_LITERAL_NUMBER,
-		QD_LITERAL_ZERO,
-	} kind;
+	enum qd_literal_kind kind;
 	struct qd_bytes bytes; /* with a NUL after them */
 	bool repeats;
 };

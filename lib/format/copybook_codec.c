@@ -10,14 +10,15 @@
 /* Most text is ASCII, and goes through these tables without a call of iconv. */
 static int make_tables(struct qd_codec *codec, struct qd_error *error)
 {
-	for (char character = ' '; character <= '~'; character++) {
+	for (int code = ' '; code <= '~'; code++) {
+		char character = (char)code;
 		struct qd_bytes text = { &character, 1 };
 		uint8_t byte;
 
 		if (qd_text_convert(codec, codec->copybook->root, &text) || text.length != 1)
 			continue;
 		byte = *(const uint8_t *)text.data;
-		codec->from_ascii[(uint8_t)character] = byte;
+		codec->from_ascii[code] = byte;
 		/* Shift JIS gives the places of these two to other characters. */
 		if (qd_text_read(codec, codec->copybook->root, &text) || text.length != 1 ||
 		    *(const char *)text.data != character)

@@ -9,6 +9,7 @@
  */
 #include "format/copybook_value.h"
 
+#include "format/csv.h"
 #include "format/escape.h"
 #include "format/json_writer.h"
 #include "format/xml.h"
@@ -99,22 +100,6 @@ static void add_empty_cells(struct qd_buffer *out, const struct qd_item *item)
 
 /* ---- Values ---- */
 
-static void add_csv_text(struct qd_buffer *out, struct qd_bytes text)
-{
-	const char *characters = text.data;
-	bool needs_quotes = false;
-
-	for (size_t i = 0; i < text.length; i++)
-		needs_quotes |= characters[i] == ',' || characters[i] == '"' ||
-		                (uint8_t)characters[i] < ' ';
-	qd_buffer_add(out, "\"", needs_quotes);
-	for (size_t i = 0; i < text.length; i++) {
-		qd_buffer_add(out, "\"", characters[i] == '"');
-		qd_buffer_add(out, &characters[i], 1);
-	}
-	qd_buffer_add(out, "\"", needs_quotes);
-}
-
 /* The usual case: ASCII that needs no escapes.  Otherwise it adds nothing. */
 static bool add_plain_text(const struct walk *walk, struct qd_bytes text)
 {
@@ -153,7 +138,7 @@ static const char *add_text(const struct walk *walk, const struct qd_item *item,
 	else if (walk->style == QD_STYLE_XML)
 		qd_xml_add_text(walk->out, text, (struct qd_bytes){ at, item->length });
 	else if (walk->style == QD_STYLE_CSV)
-		add_csv_text(walk->out, text);
+		qd_csv_add_cell(walk->out, text);
 	else
 		qd_buffer_add(walk->out, text.data, text.length);
 	return NULL;

@@ -251,13 +251,13 @@ static int refuse_key(const struct filling *filling, const struct qd_item *group
 	qd_error_set(filling->error, QD_RC_BAD_DATA, "there is no field \"%.80s\"", key);
 	for (const struct qd_item *item = group->first_member; item; item = item->next_member)
 		qd_spelling_offer(&spelling, item->key);
-	if (qd_copybook_find(filling->codec->copybook, key, &field, &ignored) != 0)
-		qd_spelling_suggest(&spelling, filling->error);
-	else if (field.item->parent)
+	if (!group->parent && strcasecmp(key, group->name) == 0)
+		qd_error_append(filling->error, "; the keys start below level 01");
+	else if (qd_copybook_find(filling->codec->copybook, key, &field, &ignored) == 0)
 		qd_error_append(filling->error, " here; keys nest as groups do, and this one is %s",
 		                qd_item_path(field.item, NULL, &path));
 	else
-		qd_error_append(filling->error, "; the keys start below level 01");
+		qd_spelling_suggest(&spelling, filling->error);
 	qd_buffer_free(&path);
 	return blame(filling, group, false);
 }

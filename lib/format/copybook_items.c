@@ -231,13 +231,13 @@ static int refuse_path(const struct qd_item *root, const char *path, const char 
 	const struct qd_item *namesake = NULL;
 	struct qd_buffer example = { 0 };
 
+	qd_error_set(error, QD_RC_BAD_DATA, "%s has no field %.200s", root->name, path);
 	for (const struct qd_item *item = root; item && !namesake; item = qd_item_following(item)) {
 		if (item->key)
 			qd_spelling_offer(&spelling, item->key);
 		if (item->key && strcasecmp(item->key, name) == 0)
 			namesake = item;
 	}
-	qd_error_set(error, QD_RC_BAD_DATA, "%s has no field %.200s", root->name, path);
 	if (namesake)
 		qd_error_append(error, "; it has %s", qd_item_path(namesake, first, &example));
 	else
@@ -256,7 +256,8 @@ int qd_copybook_find(const struct qd_copybook *copybook, const char *path,
 	if (count == 0)
 		return qd_fail(error, QD_RC_BAD_DATA,
 		               "'%.200s' is not a path, such as TOTAL or LINES(2).PRICE", path);
-	for (const struct qd_item *item = copybook->root; item; item = qd_item_following(item)) {
+	for (const struct qd_item *item = copybook->root->child; item;
+	     item = qd_item_following(item)) {
 		struct qd_copybook_field candidate;
 		bool is_whole;
 
@@ -264,7 +265,7 @@ int qd_copybook_find(const struct qd_copybook *copybook, const char *path,
 			continue;
 		*field = candidate;
 		matches++;
-		if (is_whole && item->parent)
+		if (is_whole)
 			return 0;
 	}
 	if (matches > 1)

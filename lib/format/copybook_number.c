@@ -167,7 +167,7 @@ static const char *read_packed(const struct qd_item *item, const uint8_t *at,
 	}
 	if (sign < SIGN_LOWEST)
 		return "has a bad sign";
-	if (count > item->digits && decimal->digits[0] != '0')
+	if (count > item->digits && at[0] >> NIBBLE_BITS != 0)
 		return "has more digits than its picture";
 	decimal->is_negative = sign == SIGN_MINUS || sign == SIGN_OTHER_MINUS;
 	decimal->count = count;

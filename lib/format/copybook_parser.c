@@ -19,7 +19,6 @@
 #define LEVEL_RENAMES 66
 #define LEVEL_CONSTANT 78
 #define LEVEL_CONDITION 88
-#define DIGITS "0123456789"
 
 struct parser {
 	struct qd_copybook *copybook;
@@ -57,18 +56,6 @@ static const struct qd_cobol_usage usages[] = {
 	{ "POINTER", QD_ITEM_BINARY, 4, MACHINE | QD_USAGE_NO_SIGN | QD_USAGE_POINTER },
 };
 
-static const struct {
-	char name[12]; /* it may also be written with an S after it, or ES */
-	struct qd_literal literal;
-} figuratives[] = {
-	{ "SPACE", { QD_LITERAL_TEXT, { " ", 1 }, true } },
-	{ "QUOTE", { QD_LITERAL_TEXT, { "\"", 1 }, true } },
-	{ "ZERO", { QD_LITERAL_ZERO, { "0", 1 }, true } },
-	{ "LOW-VALUE", { QD_LITERAL_BYTES, { "\0", 1 }, true } },
-	{ "NULL", { QD_LITERAL_BYTES, { "\0", 1 }, true } },
-	{ "HIGH-VALUE", { QD_LITERAL_BYTES, { "\xff", 1 }, true } },
-};
-
 /* ---- Words ---- */
 
 bool qd_cobol_word_is(const struct qd_cobol_word *word, const char *keyword)
@@ -100,7 +87,7 @@ static int expected(const struct parser *parser, const char *wanted)
 
 static bool is_digits(const char *text)
 {
-	return text[0] != '\0' && text[strspn(text, DIGITS)] == '\0';
+	return text[0] != '\0' && text[strspn(text, "0123456789")] == '\0';
 }
 
 static bool is_name(const struct qd_cobol_word *word)
@@ -153,88 +140,6 @@ static const struct qd_cobol_usage *find_usage(const struct qd_cobol_word *word)
 			return &usages[i];
 	}
 	return NULL;
-}
-
-/* ---- Literals ---- */
-
-static bool unquote(const char *text, struct qd_buffer *out)
-{
-	char quote = *text++;
-
-	for (; *text != '\0'; text++) {
-		if (*text == quote && *++text != quote)
-			return *text == '\0';
-		qd_buffer_add(out, text, 1);
-	}
-	return false;
-}
-
-static bool unhex(struct qd_buffer *bytes)
-{
-	for (size_t at = 0; at < bytes->length; at += 2) {
-		char pair[3] = "";
-
-		memcpy(pair, bytes->data + at, QD_MIN(bytes->length - at, 2));
-		if (strspn(pair, DIGITS "abcdefABCDEF") != 2)
-			return false;
-		bytes->data[at / 2] = (uint8_t)strtoul(pair, NULL, 16);
-	}
-	bytes->length /= 2;
-	return true;
-}
-
-static int take_quoted(struct parser *parser, struct qd_literal *literal)
-{
-	const char *text = parser->word->text;
-	size_t prefix = strcspn(text, "'\"");
-	bool is_hex = prefix > 0 && toupper((unsigned char)text[prefix - 1]) == 'X';
-	struct qd_buffer bytes = { 0 };
-	bool is_sound = strspn(text, "NXZnxz") == prefix && unquote(text + prefix, &bytes) &&
-	                (!is_hex || unhex(&bytes));
-	int rc = is_sound ? 0 : expected(parser, "a literal");
-
-	if (toupper((unsigned char)*text) == 'Z')
-		qd_buffer_add_byte(&bytes, '\0');
-	literal->kind = is_hex ? QD_LITERAL_BYTES : QD_LITERAL_TEXT;
-	literal->bytes.data = qd_copybook_keep(parser->copybook, qd_buffer_bytes(&bytes));
-	literal->bytes.length = bytes.length;
-	if (rc == 0 && (bytes.failed || !literal->bytes.data))
-		rc = qd_fail_memory(parser->error);
-	qd_buffer_free(&bytes);
-	parser->word += rc == 0;
-	return rc;
-}
-
-static int take_literal(struct parser *parser, struct qd_literal *literal)
-{
-	const char *text;
-	char *number;
-
-	literal->repeats = accept(parser, "ALL");
-	text = parser->word->text;
-	if (parser->word->kind == QD_COBOL_LITERAL)
-		return take_quoted(parser, literal);
-	for (size_t i = 0; i < QD_COUNT_OF(figuratives); i++) {
-		size_t length = strlen(figuratives[i].name);
-
-		if (strncasecmp(text, figuratives[i].name, length) == 0 &&
-		    strspn(text + length, "ESes") == strlen(text + length)) {
-			*literal = figuratives[i].literal;
-			parser->word++;
-			return 0;
-		}
-	}
-	if (!strpbrk(text, DIGITS) || text[strspn(text, DIGITS "+-.,Ee")] != '\0')
-		return expected(parser, "a literal");
-	number = qd_copybook_keep(parser->copybook, qd_bytes_of(text));
-	if (!number)
-		return qd_fail_memory(parser->error);
-	if ((parser->copybook->dialect & QD_DIALECT_DECIMAL_COMMA) && strchr(number, ','))
-		*strchr(number, ',') = '.';
-	literal->kind = QD_LITERAL_NUMBER;
-	literal->bytes = qd_bytes_of(number);
-	parser->word++;
-	return 0;
 }
 
 /* ---- Clauses; each starts after its first word ---- */
@@ -340,8 +245,16 @@ static int read_redefines(struct parser *parser, struct qd_cobol_entry *entry)
 
 static int read_value(struct parser *parser, struct qd_cobol_entry *entry)
 {
+	struct qd_literal *value = &entry->item.value;
+	int rc;
+
 	accept_either(parser, "IS", "ARE");
-	return take_literal(parser, &entry->item.value);
+	value->repeats = accept(parser, "ALL");
+	rc = qd_cobol_read_literal(parser->copybook, parser->word, value, parser->error);
+	if (rc == 0 && value->kind == QD_LITERAL_NONE)
+		rc = expected(parser, "a literal");
+	parser->word += rc == 0;
+	return rc;
 }
 
 static int read_synchronized(struct parser *parser, struct qd_cobol_entry *entry)
@@ -529,11 +442,19 @@ static int read_item(struct parser *parser, int level)
 	return read_clauses(parser, parser->entry);
 }
 
+/* A number and a name at the start of a line, as against two values of an 88 level. */
+static bool starts_entry(const struct qd_cobol_word *word)
+{
+	return word->line > word[-1].line && is_digits(word->text) && is_name(word + 1) &&
+	       !qd_cobol_word_is(word + 1, "THRU") && !qd_cobol_word_is(word + 1, "THROUGH");
+}
+
 /* For an entry that takes no room.  It must not swallow the next for want of a period. */
 static int skip_entry(struct parser *parser, struct qd_buffer *kept)
 {
 	for (const char *blank = ""; parser->word->kind != QD_COBOL_PERIOD; blank = " ") {
-		if (parser->word->kind == QD_COBOL_END || starts_clause(parser->word))
+		if (parser->word->kind == QD_COBOL_END || starts_entry(parser->word) ||
+		    qd_cobol_word_is(parser->word, "PIC"))
 			return expected(parser, "a period");
 		if (kept)
 			qd_buffer_printf(kept, "%s%s", blank, parser->word->text);
@@ -581,7 +502,6 @@ static int read_entry(struct parser *parser)
 	if (level == LEVEL_RENAMES || level == LEVEL_CONSTANT) {
 		int rc = take_name(parser, &name);
 
-		accept(parser, "VALUE");
 		return rc != 0 ? rc : skip_entry(parser, NULL);
 	}
 	parser->word--;

@@ -44,6 +44,12 @@ bool qd_source_is_plainly_free(struct qd_bytes source);
 int qd_copybook_scan(struct qd_copybook *copybook, struct qd_bytes source, enum qd_source_form form,
                      struct qd_buffer *words, unsigned *line, struct qd_error *error);
 
+/* ---- Literals (copybook_literal.c) ---- */
+
+/* The kind is QD_LITERAL_NONE if the word is not one. */
+int qd_cobol_read_literal(struct qd_copybook *copybook, const struct qd_cobol_word *word,
+                          struct qd_literal *literal, struct qd_error *error);
+
 /* ---- Entries (copybook_parser.c) ---- */
 
 struct qd_cobol_usage {

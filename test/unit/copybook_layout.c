@@ -31,7 +31,7 @@ TEST(every_form_of_source_gives_the_same_layout)
 		"B PIC 999.9 USAGE IS DISPLAY.\x1a",
 		"01 R.\r05 DAY PIC XX.\r05 B PIC 999.9.\r",
 		"      01 R.\n      05 DAY PIC XX.\n        05 B PIC 999.9.\n      EJECT\n",
-		"FD F RECORDING MODE F.\n01 R. 5 DAY PIC XX. 88 ODD VALUES 1, 3 THRU 5.\n"
+		"FD F RECORD VARYING DEPENDING L.\n01 R. 5 DAY PIC XX. 88 ODD VALUES 1, 3 THRU 5.\n"
 		"5 B PIC 999.9. 66 C RENAMES DAY THRU B. 77 N PIC 9. 78 K VALUE 1.",
 		"10 DAY PIC XX. 10 B PIC 999.9.",
 		"000100 01  R.                                                           PAY00010\n"
@@ -110,11 +110,12 @@ TEST(a_fault_is_named_with_its_line)
 		  "line 3: '05' stands where a clause or a period "
 		  "should be; does A lack its period?" },
 		{ "01 R.\n05 A PIC X.\n88 Y VALUE 'Y'\n05 B PIC X.",
-		  "line 4: 'PIC' stands where a" },
+		  "line 4: '05' stands where a" },
 		{ "01 R.\n05 A PIC 99", "line 2: the text ends where a clause or a period" },
 		{ "01 R.\n   05 DUE PIC 9 COMP_3.\n       05 B PIC X.", "did you mean COMP-3?" },
 		{ "000100 01 R.\n000200 05 A PIC X.\n000300 05 B PICK X.", "line 3: 'PICK'" },
 		{ "000100 01 R.\n000200X05 A PIC X.", "line 2: column 7" },
+		{ "       01 R.\n*NEW*    05 A PIC X.\n         05 B PIC X.", "say which it is" },
 		{ "01 A PIC X VALUE 'open.", "lacks its closing quote" },
 		{ "01 R. COPY OTHER.", "COPY is not followed" },
 		{ "01 R. 50 A PIC X.", "'50' stands where a level number" },
