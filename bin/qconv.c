@@ -171,6 +171,8 @@ static int make_record(struct conversion *conversion, struct qd_bytes line, stru
 
 	qd_buffer_clear(&conversion->record);
 	rc = qd_codec_encode(conversion->codec, line, &conversion->record, error);
+	if (rc == QD_RC_BAD_DATA && !memchr(line.data, '}', line.length))
+		qd_error_append(error, "; each line must be a whole object, as jq -c writes them");
 	if (rc != 0)
 		return rc;
 	if (framing->kind == QD_FRAMING_LINES && !is_one_line(conversion))

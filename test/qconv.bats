@@ -96,6 +96,8 @@ hex() {
 	{ printf '\xef\xbb\xbf%s\r\n\r\n' "$ONE" && printf '\xef\xbb\xbf %s' "$TWO"; } >saved.jsonl
 	sed 's/$/\r/' pay.cpy | iconv -t UTF-16 >saved.cpy
 	qconv --copybook saved.cpy --as record saved.jsonl | cmp - expected
+	run -65 pay --as record < <(jq . pay.jsonl)
+	assert_output --partial 'each line must be a whole object'
 }
 
 @test "each record is written before the next is waited for" {
