@@ -1,4 +1,5 @@
 # qsql --project: read models, snapshots, rebuilding, and going back in time.
+# passes: plain
 load helper
 load sql
 

@@ -1,4 +1,5 @@
 # qsql: applying messages, --query, and units of work in doubt.
+# passes: plain
 load helper
 load sql
 
