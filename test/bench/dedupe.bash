@@ -2,6 +2,7 @@
 #
 # The two queues take turns.  A round is 50,000 events, of which every tenth is a duplicate from
 # anywhere in the past; the smaller queue starts afresh for each.  Then single events, a process each.
+# IDS=COUNT fills the larger queue less far, which takes minutes otherwise.
 
 # events QUEUE FIRST COUNT PAST - put new ids from FIRST on, and duplicates from among 1 to PAST.
 events() {
