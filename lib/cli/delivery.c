@@ -52,7 +52,7 @@ enum {
 
 const struct qd_option qd_cli_output_options[] = {
 	{ 'f', "format", "FORMAT",
-	  "lines (default), nul, fixed:N, rdw, raw, jsonl, unload or dump" },
+	  "lines (default), nul, fixed:N, rdw, varseq, raw, jsonl, unload or dump" },
 	{ KEY_PRINTF, "printf", "TEMPLATE", "write fields, as in '{msg_id}\\t{body}\\n'" },
 	{ KEY_TO_CCSID, "to-ccsid", "CCSID", "convert each body to this code page" },
 	{ 0 },

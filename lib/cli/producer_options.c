@@ -53,7 +53,8 @@ void qd_producer_free(struct qd_producer *producer)
 
 static const struct qd_option input_options[] = {
 	{ 'd', "data", "TEXT", "send TEXT as one message; may be repeated" },
-	{ 'f', "format", "FORMAT", "lines (default), nul, fixed:N, rdw, raw, jsonl or unload" },
+	{ 'f', "format", "FORMAT",
+	  "lines (default), nul, fixed:N, rdw, varseq, raw, jsonl or unload" },
 	{ KEY_EXACT, "exact", NULL, "keep every byte of a line but its LF" },
 	{ KEY_CCSID, "ccsid", "N", "the code page that the input is in" },
 	{ 0 },
