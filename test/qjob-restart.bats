@@ -236,6 +236,30 @@ saga() {
 	assert_log 'B has taken effect, and is not undone'
 }
 
+@test "a program of a saga that is killed alone is run again, and nothing is undone around it" {
+	for death in 'kill -KILL $$' 'kill -TERM $$' 'exit 137'; do
+		saga
+		echo "! rm \"\$1.dies\" 2>/dev/null || $death" | sed -i '2r /dev/stdin' act
+		touch b.dies c undo-a.dies
+		again 75 --run-id "r$((++number))"
+		assert_log 'B: it was killed by signal'
+		assert_log "--run-id r$number, or --recover, carries the run on"
+		again 75 --run-id "r$number"
+		assert_log 'UNDO of A: it was killed'
+		run -1 qjob --recover
+		assert_equal "$(xargs <trail)" 'A B B C B/undo A/undo A/undo'
+		assert_equal "$(states "r$number")" 'COMPENSATED A=UNDONE NEVER=SKIPPED B=UNDONE C=FAILED'
+		rm trail
+	done
+}
+
+@test "a saga warns that a step which crashed is not undone" {
+	job 139 <<<"//A EXEC PGM=BPXBATCH,PARM='SH kill -SEGV \$\$',UNDO=true"
+	assert_log 'warning: A is not undone'
+	run -127 qjob - <<<'//A EXEC PGM=./missing,UNDO=true'
+	refute_output --partial warning
+}
+
 @test "a failed compensation stays FAILED until somebody asks for it again" {
 	saga
 	touch c undo-b

@@ -114,14 +114,20 @@ static int record_state(struct qd_run *run, enum qd_run_state state, struct qd_e
 	return qd_job_ledger_save_run(run->ledger, &run->row, NULL, error);
 }
 
+static bool was_cut_short(const struct qd_step_row *row)
+{
+	bool has_crashed = row->state == QD_STEP_ABENDED && row->code > QD_JOB_SIGNAL_CODE_BASE;
+
+	return has_crashed || row->attempts > row->failures;
+}
+
 /* It stops at an UNDO that fails, since the earlier ones may rely on it. */
 static int compensate(struct qd_run *run, size_t failed, enum qd_run_state *end,
                       struct qd_error *error)
 {
 	int rc = record_state(run, QD_RUN_COMPENSATING, error);
 
-	if (run->steps[failed].attempts > run->steps[failed].failures &&
-	    run->steps[failed].has_undo)
+	if (run->steps[failed].has_undo && was_cut_short(&run->steps[failed]))
 		qd_run_log(
 			run,
 			"warning: %s is not undone, though an attempt that was interrupted may have taken effect",

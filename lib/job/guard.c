@@ -27,7 +27,6 @@
 
 #define LOCK_FILE "processes"
 #define LOCK_DESCRIPTOR_MIN 100 /* clear of those that scripts redirect */
-#define SIGNAL_CODE_BASE 128    /* as in a shell */
 #define CHECK_MS 5
 #define QUIET_WAIT_MS 500
 #define SURVIVOR_WAIT_MS 30000
@@ -196,13 +195,34 @@ static void judge(struct qd_step_run *attempt, int status)
 	attempt->code = WEXITSTATUS(status);
 	if (!WIFSIGNALED(status))
 		return;
-	attempt->code = SIGNAL_CODE_BASE + WTERMSIG(status);
+	attempt->code = QD_JOB_SIGNAL_CODE_BASE + WTERMSIG(status);
 	(void)snprintf(attempt->abend, sizeof(attempt->abend), "U%04d", WTERMSIG(status));
 	for (size_t i = 0; i < QD_COUNT_OF(abends); i++)
 		if (abends[i].signal == WTERMSIG(status))
 			(void)snprintf(attempt->abend, sizeof(attempt->abend), "%s",
 			               abends[i].abend);
 	qd_error_set(&attempt->detail, 0, "it %s", qd_process_describe(status, text));
+}
+
+/* A shell gives the same code for a command of its own that was killed. */
+static bool was_cancelled(const struct qd_step_run *attempt)
+{
+	int signal = attempt->code - QD_JOB_SIGNAL_CODE_BASE;
+
+	return signal == SIGKILL || signal == SIGTERM || signal == SIGINT;
+}
+
+static int judge_failure(const struct qd_step_run *attempt, struct qd_error *error)
+{
+	/* When a machine shuts down, the program gets its signal at the same moment as we do. */
+	int rc = qd_run_pause(attempt->run, 0, error);
+
+	/* It may have done its work, which compensation would leave standing. */
+	if (rc == 0 && attempt->run->job->is_saga && was_cancelled(attempt))
+		rc = qd_fail(error, QD_RC_INTERRUPTED,
+		             "it was killed by signal %d, perhaps after its work was done",
+		             attempt->code - QD_JOB_SIGNAL_CODE_BASE);
+	return rc;
 }
 
 static int run_guarded(struct qd_step_run *attempt, const struct qd_launch *launch,
@@ -227,9 +247,8 @@ static int run_guarded(struct qd_step_run *attempt, const struct qd_launch *laun
 	if (rc != 0)
 		return rc;
 	judge(attempt, status);
-	/* When a machine shuts down, the program gets its signal at the same moment as we do. */
 	if (!qd_step_has_succeeded(attempt))
-		return qd_run_pause(run, 0, error);
+		return judge_failure(attempt, error);
 	if (attempt->is_undo || !qd_job_is_unit_of_work(attempt->step))
 		return 0;
 	return await_lock(run, attempt->step->name, guard->path, PROGRAM_BYTE, QD_WAIT_FOREVER,

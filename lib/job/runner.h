@@ -15,6 +15,9 @@
 #include "job/file.h"
 #include "job/run.h"
 
+/* A program that a signal kills has this code plus the signal's number. */
+#define QD_JOB_SIGNAL_CODE_BASE 128
+
 struct qd_run {
 	const struct qd_job_host *host;
 	struct qd_job_ledger *ledger;

@@ -1,12 +1,11 @@
 //TRANSFER JOB
 //* The saga of one payment. If a step fails, those before it are undone.
-//* A step that is killed may have done its work, so it is tried again.
 //         EXPORT SYMLIST=*
 //*
-//DEBIT    EXEC PGM=bin/book,PARM='&PAYER SUSPENSE &CENTS',RETRY=(3,10ms),
+//DEBIT    EXEC PGM=bin/book,PARM='&PAYER SUSPENSE &CENTS',
 //         UNDO='bin/book SUSPENSE &PAYER &CENTS'
 //*
-//CREDIT   EXEC PGM=bin/book,PARM='SUSPENSE &PAYEE &CENTS',RETRY=(3,10ms),
+//CREDIT   EXEC PGM=bin/book,PARM='SUSPENSE &PAYEE &CENTS',
 //         UNDO='bin/book &PAYEE SUSPENSE &CENTS'
 //*
 //* Every subscriber gets its copy in the commit that ends the step.
