@@ -39,7 +39,7 @@ use_installed() {
 	command -v dpkg-deb || skip 'there is no dpkg here'
 	make_in_root deb PACKAGES_DIRECTORY="$PWD"
 	run -0 dpkg-deb --field qdeck_*.deb Depends Conflicts
-	assert_line --regexp '^Depends: libc6 .*, libjson-c5, libsqlite3-0, zlib1g$'
+	assert_line --regexp '^Depends: libc6 .*, libjson-c5, libpcre2-8-0, libsqlite3-0, zlib1g$'
 	assert_line --partial gridengine-client
 	dpkg-deb --extract qdeck_*.deb root
 	sed -i "s|=/usr|=$PWD/root/usr|" root/usr/lib/pkgconfig/*

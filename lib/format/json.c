@@ -53,6 +53,15 @@ static int refuse_half_pairs(struct qd_bytes text, struct qd_error *error)
 	return 0;
 }
 
+static int fail_at(struct qd_json_parser *parser, struct qd_bytes text, size_t offset,
+                   const char *cause, struct qd_error *error)
+{
+	parser->fault_line = 1;
+	for (size_t i = 0; i < offset && i + 1 < text.length; i++)
+		parser->fault_line += ((const char *)text.data)[i] == '\n';
+	return qd_fail(error, QD_RC_BAD_DATA, "it is not JSON: %s at byte %zu", cause, offset + 1);
+}
+
 static int parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd_error *error)
 {
 	int rc = parser->tokener ? 0 : start(parser, error);
@@ -81,8 +90,7 @@ static int parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd_
 		               QD_JSON_DEPTH_MAX);
 	if (cause == json_tokener_success)
 		cause = json_tokener_error_parse_unexpected;
-	return qd_fail(error, QD_RC_BAD_DATA, "it is not JSON: %s at byte %zu",
-	               qd_json_c.json_tokener_error_desc(cause), end + 1);
+	return fail_at(parser, text, end, qd_json_c.json_tokener_error_desc(cause), error);
 }
 
 static bool is_digit(char byte)
@@ -90,41 +98,124 @@ static bool is_digit(char byte)
 	return byte >= '0' && byte <= '9';
 }
 
-static bool is_in_number(char byte)
+/* ---- The survey: a pass over the tokens, for what json-c does not tell ---- */
+
+struct survey {
+	const char *at;
+	const char *end;
+	bool string_has_nul; /* the latest does */
+	const char *fault;   /* the first thing that is not JSON, at which it stops; or NULL */
+};
+
+static bool take_byte(struct survey *survey, char byte)
 {
-	return is_digit(byte) || byte == '.' || byte == 'e' || byte == 'E' || byte == '+' ||
-	       byte == '-';
+	bool is_there = survey->at < survey->end && *survey->at == byte;
+
+	survey->at += is_there;
+	return is_there;
+}
+
+static bool take_word(struct survey *survey, const char *word)
+{
+	size_t length = strlen(word);
+	bool is_there = (size_t)(survey->end - survey->at) >= length &&
+	                memcmp(survey->at, word, length) == 0;
+
+	survey->at += is_there ? length : 0;
+	return is_there;
+}
+
+static size_t take_digits(struct survey *survey)
+{
+	const char *start = survey->at;
+
+	while (survey->at < survey->end && is_digit(*survey->at))
+		survey->at++;
+	if (survey->at == start)
+		survey->fault = "digit expected";
+	return (size_t)(survey->at - start);
+}
+
+/* Returns whether it is an integer that json-c might cut. */
+static bool take_number(struct survey *survey)
+{
+	const char *whole_end;
+	size_t digits;
+
+	(void)take_byte(survey, '-');
+	digits = take_digits(survey);
+	whole_end = survey->at;
+	if (digits > 1 && *(whole_end - digits) == '0')
+		survey->fault = "number with a leading zero";
+	if (take_byte(survey, '.'))
+		take_digits(survey);
+	if (take_byte(survey, 'e') || take_byte(survey, 'E')) {
+		(void)(take_byte(survey, '+') || take_byte(survey, '-'));
+		take_digits(survey);
+	}
+	return survey->at == whole_end && digits > SAFE_DIGITS_MAX;
+}
+
+/* From after its opening quote. */
+static void take_string(struct survey *survey)
+{
+	const char *at = survey->at;
+
+	survey->string_has_nul = false;
+	for (; at < survey->end && *at != '"' && (unsigned char)*at >= ' '; at++) {
+		if (*at != '\\' || at + 1 == survey->end)
+			continue;
+		survey->string_has_nul |= survey->end - at >= ESCAPE_BYTES &&
+		                          memcmp(at, "\\u0000", (size_t)ESCAPE_BYTES) == 0;
+		at++;
+	}
+	survey->at = at;
+	if (!take_byte(survey, '"') && at < survey->end)
+		survey->fault = "control character in a string";
+}
+
+/* Returns as take_number does. */
+static bool take_token(struct survey *survey, struct qd_json_parser *parser)
+{
+	char first = *survey->at;
+
+	if (first == '-' || is_digit(first))
+		return take_number(survey);
+	if (take_byte(survey, '"')) {
+		take_string(survey);
+	} else if (take_byte(survey, ':')) {
+		parser->member_count++;
+		if (survey->string_has_nul) /* json-c would cut the key there */
+			survey->fault = "key with \\u0000";
+	} else if (first != '\0' && strchr(",{}[] \t\r\n", first)) {
+		survey->at++;
+	} else if (!take_word(survey, "true") && !take_word(survey, "false") &&
+	           !take_word(survey, "null")) {
+		survey->fault = "unexpected character";
+	}
+	return false;
 }
 
 /* Counts members.  If there are long integers, it rewrites the JSON with .0 after each. */
-static void survey(struct qd_json_parser *parser, struct qd_bytes json)
+static int take_survey(struct qd_json_parser *parser, struct qd_bytes json, struct qd_error *error)
 {
 	struct qd_buffer *out = &parser->rewritten;
 	const char *text = json.data;
-	size_t copied = 0;
+	struct survey survey = { text, text + json.length, .fault = NULL };
+	const char *copied = text;
 
-	for (size_t at = 0; at < json.length;) {
-		size_t start = at++;
-		bool is_integer = true;
-
-		if (text[start] == '"') {
-			while (at < json.length && text[at] != '"')
-				at += text[at] == '\\' ? 2 : 1;
-			at++;
-		} else if (text[start] == ':') {
-			parser->member_count++;
-		} else if (is_in_number(text[start])) {
-			for (; at < json.length && is_in_number(text[at]); at++)
-				is_integer &= is_digit(text[at]);
-			if (!is_integer || at - start <= SAFE_DIGITS_MAX)
-				continue;
-			qd_buffer_add(out, text + copied, at - copied);
-			qd_buffer_add_text(out, ".0");
-			copied = at;
-		}
+	while (survey.at < survey.end && !survey.fault) {
+		if (!take_token(&survey, parser))
+			continue;
+		qd_buffer_add(out, copied, (size_t)(survey.at - copied));
+		qd_buffer_add_text(out, ".0");
+		copied = survey.at;
 	}
-	if (copied > 0)
-		qd_buffer_add(out, text + copied, json.length - copied);
+	if (copied != text)
+		qd_buffer_add(out, copied, (size_t)(survey.end - copied));
+	if (survey.fault)
+		return fail_at(parser, json, (size_t)(survey.at - text), survey.fault, error);
+	return out->failed ? qd_fail_memory(error) : 0;
 }
 
 int qd_json_parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd_error *error)
@@ -133,10 +224,9 @@ int qd_json_parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd
 
 	qd_buffer_clear(rewritten);
 	parser->member_count = 0;
-	if (parser->is_exact)
-		survey(parser, text);
-	if (rewritten->failed)
-		return qd_fail_memory(error);
+	parser->fault_line = 0;
+	if (parser->is_exact && text.length > 0 && take_survey(parser, text, error) != 0)
+		return error->reason;
 	if (rewritten->length == 0)
 		return parse(parser, text, error);
 	if (parse(parser, qd_buffer_bytes(rewritten), error) == 0)

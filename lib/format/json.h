@@ -21,6 +21,7 @@
 	X(json_object_put)                                                                         \
 	X(json_object_get_type)                                                                    \
 	X(json_object_get_object)                                                                  \
+	X(json_object_object_get_ex)                                                               \
 	X(json_object_array_length)                                                                \
 	X(json_object_array_get_idx)                                                               \
 	X(json_object_get_boolean)                                                                 \
@@ -43,11 +44,14 @@ extern struct qd_json_c {
 struct qd_json_parser {
 	/*
 	 * json-c keeps the text of a number with a fraction, but cuts an integer to 64 bits.  This
-	 * has long integers read as if .0 followed them, and has members counted.
+	 * has long integers read as if .0 followed them, has members counted, and has what
+	 * json-c allows beyond RFC 8259 refused, such as NaN.
 	 */
 	bool is_exact;
 	size_t member_count; /* of all objects as written; of those with one key json-c keeps the
 	                        last */
+
+	size_t fault_line; /* after a failure; 0 if the fault is not in one place */
 
 	struct qd_buffer rewritten;
 	struct json_tokener *tokener;

@@ -16,6 +16,7 @@ int qd_xml_load(const char *purpose, struct qd_error *error);
 #ifdef QD_HAVE_LIBXML2
 
 #include <libxml/parser.h>
+#include <libxml/xmlschemas.h>
 
 /* clang-format off */
 #define QD_XML_FUNCTIONS(X) \
@@ -23,9 +24,22 @@ int qd_xml_load(const char *purpose, struct qd_error *error);
 	X(xmlDocGetRootElement) \
 	X(xmlFreeDoc) \
 	X(xmlFreeParserCtxt) \
+	X(xmlGetExternalEntityLoader) \
 	X(xmlGetLineNo) \
 	X(xmlInitParser) \
+	X(xmlNewIOInputStream) \
 	X(xmlNewParserCtxt) \
+	X(xmlParserInputBufferCreateMem) \
+	X(xmlSchemaFree) \
+	X(xmlSchemaFreeParserCtxt) \
+	X(xmlSchemaFreeValidCtxt) \
+	X(xmlSchemaNewMemParserCtxt) \
+	X(xmlSchemaNewValidCtxt) \
+	X(xmlSchemaParse) \
+	X(xmlSchemaSetParserStructuredErrors) \
+	X(xmlSchemaSetValidStructuredErrors) \
+	X(xmlSchemaValidateDoc) \
+	X(xmlSetExternalEntityLoader) \
 	X(xmlStopParser)
 /* clang-format on */
 

@@ -7,20 +7,13 @@
 #ifndef QD_JOB_JOB_H
 #define QD_JOB_JOB_H
 
-#include "base/buffer.h"
+#include "base/each.h"
 #include "format/framing.h"
 
 #define QD_JOB_NAME_MAX 32 /* of a job, step, DD, procedure or symbol */
 #define QD_JOB_CODE_MAX 4095
 #define QD_JOB_TESTS_MAX 8 /* in one COND */
 #define QD_JOB_ABEND_BYTES sizeof("U0012")
-
-/* Over the items of a struct qd_buffer, which must not grow meanwhile. */
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define QD_EACH(type, item, array)                                                                 \
-	for (type *item = QD_ITEMS(array, type);                                                   \
-	     item && (uint8_t *)item < (array)->data + (array)->length; item++)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct qd_job_place {
 	const char *file;

@@ -1,7 +1,7 @@
 /* ledger.c - all the SQL about runs, their steps and their data sets. */
 #include "job/ledger.h"
 
-#include "base/sqlite.h"
+#include "base/rows.h"
 #include "format/timestamp.h"
 
 #include <stdio.h>
@@ -72,33 +72,14 @@ const char *qd_step_state_name(enum qd_step_state state)
 
 /* ---- Statements ---- */
 
-struct value {
-	int type; /* one of SQLite's; 0 ends a list */
-	int64_t number;
-	struct qd_bytes bytes;
-};
-
-#define VALUES(...) ((const struct value[]){ __VA_ARGS__, { 0 } })
-
-static struct value number(int64_t value)
+static struct qd_cell contents(int type, const struct qd_buffer *buffer)
 {
-	return (struct value){ SQLITE_INTEGER, .number = value };
+	return (struct qd_cell){ type, .bytes = qd_buffer_bytes(buffer) };
 }
 
-static struct value text(const char *value)
+static struct qd_cell moment(int64_t time_ms, char room[QD_TIMESTAMP_TEXT_BYTES])
 {
-	return value ? (struct value){ SQLITE_TEXT, .bytes = qd_bytes_of(value) }
-	             : (struct value){ .type = SQLITE_NULL };
-}
-
-static struct value contents(int type, const struct qd_buffer *buffer)
-{
-	return (struct value){ type, .bytes = qd_buffer_bytes(buffer) };
-}
-
-static struct value moment(int64_t time_ms, char room[QD_TIMESTAMP_TEXT_BYTES])
-{
-	return text(time_ms != 0 ? qd_timestamp_format(time_ms, room) : NULL);
+	return qd_cell_text(time_ms != 0 ? qd_timestamp_format(time_ms, room) : NULL);
 }
 
 /* A row, read from left to right. */
@@ -110,45 +91,35 @@ struct row {
 
 typedef void row_reader(struct row *row, void *context);
 
-/* A bind that copies nothing cannot fail. */
-static void bind(sqlite3_stmt *statement, int parameter, const struct value *value)
+struct reading {
+	row_reader *read;
+	void *context;
+};
+
+static int read_row(void *context, sqlite3_stmt *statement, struct qd_error *error)
 {
-	if (value->type == SQLITE_INTEGER)
-		(void)qd_sqlite.sqlite3_bind_int64(statement, parameter, value->number);
-	else if (value->type == SQLITE_TEXT)
-		(void)qd_sqlite_bind_text(statement, parameter, value->bytes);
-	else if (value->type == SQLITE_BLOB)
-		(void)qd_sqlite.sqlite3_bind_blob(statement, parameter, value->bytes.data,
-		                                  (int)value->bytes.length, SQLITE_STATIC);
+	const struct reading *reading = context;
+	struct row row = { .statement = statement };
+
+	reading->read(&row, reading->context);
+	if (row.is_strange)
+		return qd_fail(error, QD_RC_OBJECT_DAMAGED,
+		               "ledger.db has a run in a state that this version does not know");
+	return 0;
 }
 
-static int ask(struct qd_job_ledger *ledger, const char *sql, const struct value *values,
+static int ask(struct qd_job_ledger *ledger, const char *sql, const struct qd_cell *values,
                row_reader *read, void *context, struct qd_error *error)
 {
-	sqlite3 *handle = qd_database_handle(ledger->database);
-	struct row row = { 0 };
-	int rc = qd_sqlite_prepare(handle, sql, &row.statement, error);
-	int outcome = SQLITE_DONE;
+	int rc = qd_sqlite_each_row(qd_database_handle(ledger->database), sql, values,
+	                            read ? read_row : NULL, &(struct reading){ read, context },
+	                            error);
 
-	for (int i = 0; rc == 0 && values[i].type != 0; i++)
-		bind(row.statement, i + 1, &values[i]);
-	while (rc == 0 && (outcome = qd_sqlite.sqlite3_step(row.statement)) == SQLITE_ROW) {
-		row.column = 0;
-		if (read)
-			read(&row, context);
-		if (row.is_strange)
-			rc = qd_fail(
-				error, QD_RC_OBJECT_DAMAGED,
-				"ledger.db has a run in a state that this version does not know");
-	}
-	if (rc == 0 && outcome != SQLITE_DONE)
-		rc = qd_sqlite_fail(handle, error);
-	qd_sqlite.sqlite3_finalize(row.statement);
 	ledger->has_failed |= rc != 0;
 	return rc;
 }
 
-static int ask_for_all(struct qd_job_ledger *ledger, const char *sql, const struct value *values,
+static int ask_for_all(struct qd_job_ledger *ledger, const char *sql, const struct qd_cell *values,
                        row_reader *read, struct qd_buffer *rows, struct qd_error *error)
 {
 	int rc = ask(ledger, sql, values, read, rows, error);
@@ -156,7 +127,7 @@ static int ask_for_all(struct qd_job_ledger *ledger, const char *sql, const stru
 	return rc == 0 && rows->failed ? qd_fail_memory(error) : rc;
 }
 
-static int tell(struct qd_job_ledger *ledger, const char *sql, const struct value *values,
+static int tell(struct qd_job_ledger *ledger, const char *sql, const struct qd_cell *values,
                 struct qd_error *error)
 {
 	return ask(ledger, sql, values, NULL, NULL, error);
@@ -205,7 +176,7 @@ static unsigned take_word(struct row *row, const char *const *words)
 
 static void read_number(struct row *row, void *result)
 {
-	*(struct value *)result = number(take_number(row));
+	*(struct qd_cell *)result = qd_cell_number(take_number(row));
 }
 
 /* ---- The ledger ---- */
@@ -274,8 +245,8 @@ int qd_job_ledger_find_runs(struct qd_job_ledger *ledger, struct qd_run_choice c
 	               " AND %s %s ORDER BY run",
 	               choice.id ? "run_id = ?2" : "?2 IS NULL",
 	               choice.is_under_way ? "AND ended IS NULL" : "");
-	return ask_for_all(ledger, sql, VALUES(text(choice.job), text(choice.id)), add_run, rows,
-	                   error);
+	return ask_for_all(ledger, sql, QD_CELLS(qd_cell_text(choice.job), qd_cell_text(choice.id)),
+	                   add_run, rows, error);
 }
 
 int qd_job_ledger_read_run(struct qd_job_ledger *ledger, struct qd_run_row *row,
@@ -285,7 +256,8 @@ int qd_job_ledger_read_run(struct qd_job_ledger *ledger, struct qd_run_row *row,
 
 	row->number = 0;
 	return ask(ledger, "SELECT " RUN_COLUMNS " FROM job_runs WHERE run_id = ? AND job = ?",
-	           VALUES(text(wanted.id), text(wanted.job)), read_run, row, error);
+	           QD_CELLS(qd_cell_text(wanted.id), qd_cell_text(wanted.job)), read_run, row,
+	           error);
 }
 
 static void read_origin(struct row *row, void *context)
@@ -302,19 +274,20 @@ int qd_job_ledger_read_origin(struct qd_job_ledger *ledger, int64_t run,
                               struct qd_run_origin *origin, struct qd_error *error)
 {
 	return ask(ledger, "SELECT directory, path, settings, sources FROM job_runs WHERE run = ?",
-	           VALUES(number(run)), read_origin, origin, error);
+	           QD_CELLS(qd_cell_number(run)), read_origin, origin, error);
 }
 
 static int add_new_run(struct qd_job_ledger *ledger, struct qd_run_row *row, struct qd_error *error)
 {
 	char started[QD_TIMESTAMP_TEXT_BYTES];
-	struct value added = { 0 };
+	struct qd_cell added = { 0 };
 	int rc = tell(ledger, "INSERT INTO job_runs (job, run_id, started) VALUES (?, ?, ?)",
-	              VALUES(text(row->job), text(row->id), moment(row->started_ms, started)),
+	              QD_CELLS(qd_cell_text(row->job), qd_cell_text(row->id),
+	                       moment(row->started_ms, started)),
 	              error);
 
 	if (rc == 0)
-		rc = ask(ledger, "SELECT last_insert_rowid()", &(struct value){ 0 }, read_number,
+		rc = ask(ledger, "SELECT last_insert_rowid()", &(struct qd_cell){ 0 }, read_number,
 		         &added, error);
 	row->number = added.number;
 	return rc;
@@ -330,19 +303,21 @@ int qd_job_ledger_save_run(struct qd_job_ledger *ledger, struct qd_run_row *row,
 		rc = tell(ledger,
 		          "UPDATE job_runs SET directory = ?, path = ?, settings = ?, sources = ?"
 		          " WHERE run = ?",
-		          VALUES(contents(SQLITE_TEXT, &origin->directory),
-		                 contents(SQLITE_TEXT, &origin->search_path),
-		                 contents(SQLITE_TEXT, &origin->settings),
-		                 contents(SQLITE_BLOB, &origin->sources), number(row->number)),
+		          QD_CELLS(contents(SQLITE_TEXT, &origin->directory),
+		                   contents(SQLITE_TEXT, &origin->search_path),
+		                   contents(SQLITE_TEXT, &origin->settings),
+		                   contents(SQLITE_BLOB, &origin->sources),
+		                   qd_cell_number(row->number)),
 		          error);
 	if (rc != 0)
 		return rc;
 	return tell(ledger,
 	            "UPDATE job_runs SET ended = ?1, state = ?, code = ?, user = ?, first_step = ?,"
 	            " digest = ?, sources = CASE WHEN ?1 IS NULL THEN sources END WHERE run = ?",
-	            VALUES(moment(row->ended_ms, ended), text(run_states[row->state]),
-	                   number(row->code), number(row->user), number((int64_t)row->first_step),
-	                   number((int64_t)row->digest), number(row->number)),
+	            QD_CELLS(moment(row->ended_ms, ended), qd_cell_text(run_states[row->state]),
+	                     qd_cell_number(row->code), qd_cell_number(row->user),
+	                     qd_cell_number((int64_t)row->first_step),
+	                     qd_cell_number((int64_t)row->digest), qd_cell_number(row->number)),
 	            error);
 }
 
@@ -351,10 +326,11 @@ int qd_job_ledger_forget_run(struct qd_job_ledger *ledger, int64_t run, struct q
 	int rc = qd_job_ledger_forget_steps(ledger, run, error);
 
 	if (rc == 0)
-		rc = tell(ledger, "DELETE FROM job_notes WHERE run = ?", VALUES(number(run)),
-		          error);
+		rc = tell(ledger, "DELETE FROM job_notes WHERE run = ?",
+		          QD_CELLS(qd_cell_number(run)), error);
 	if (rc == 0)
-		rc = tell(ledger, "DELETE FROM job_runs WHERE run = ?", VALUES(number(run)), error);
+		rc = tell(ledger, "DELETE FROM job_runs WHERE run = ?",
+		          QD_CELLS(qd_cell_number(run)), error);
 	return rc;
 }
 
@@ -385,7 +361,7 @@ int qd_job_ledger_read_steps(struct qd_job_ledger *ledger, int64_t run, struct q
 {
 	return ask_for_all(ledger,
 	                   "SELECT " STEP_COLUMNS " FROM job_steps WHERE run = ? ORDER BY step",
-	                   VALUES(number(run)), add_step, rows, error);
+	                   QD_CELLS(qd_cell_number(run)), add_step, rows, error);
 }
 
 int qd_job_ledger_save_step(struct qd_job_ledger *ledger, int64_t run,
@@ -396,18 +372,20 @@ int qd_job_ledger_save_step(struct qd_job_ledger *ledger, int64_t run,
 	return tell(ledger,
 	            "INSERT OR REPLACE INTO job_steps (run, " STEP_COLUMNS ")"
 	            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-	            VALUES(number(run), number((int64_t)row->index + 1), text(row->name),
-	                   text(step_states[row->state]), number(row->has_undo), number(row->code),
-	                   number(row->undo_code), text(row->abend), number(row->attempts),
-	                   number(row->failures), number(row->round),
-	                   moment(row->started_ms, started), number(row->duration_ms),
-	                   text(row->detail)),
+	            QD_CELLS(qd_cell_number(run), qd_cell_number((int64_t)row->index + 1),
+	                     qd_cell_text(row->name), qd_cell_text(step_states[row->state]),
+	                     qd_cell_number(row->has_undo), qd_cell_number(row->code),
+	                     qd_cell_number(row->undo_code), qd_cell_text(row->abend),
+	                     qd_cell_number(row->attempts), qd_cell_number(row->failures),
+	                     qd_cell_number(row->round), moment(row->started_ms, started),
+	                     qd_cell_number(row->duration_ms), qd_cell_text(row->detail)),
 	            error);
 }
 
 int qd_job_ledger_forget_steps(struct qd_job_ledger *ledger, int64_t run, struct qd_error *error)
 {
-	return tell(ledger, "DELETE FROM job_steps WHERE run = ?", VALUES(number(run)), error);
+	return tell(ledger, "DELETE FROM job_steps WHERE run = ?", QD_CELLS(qd_cell_number(run)),
+	            error);
 }
 
 /* ---- Notes ---- */
@@ -416,20 +394,21 @@ int qd_job_ledger_save_note(struct qd_job_ledger *ledger, int64_t run, struct qd
                             struct qd_error *error)
 {
 	return tell(ledger, "INSERT OR REPLACE INTO job_notes VALUES (?, ?, ?, ?, ?)",
-	            VALUES(number(run), text(note_kinds[note.kind]), text(note.path),
-	                   text(note.step), number(note.value)),
+	            QD_CELLS(qd_cell_number(run), qd_cell_text(note_kinds[note.kind]),
+	                     qd_cell_text(note.path), qd_cell_text(note.step),
+	                     qd_cell_number(note.value)),
 	            error);
 }
 
 int qd_job_ledger_read_note(struct qd_job_ledger *ledger, int64_t run, struct qd_note *note,
                             bool *is_found, struct qd_error *error)
 {
-	struct value found = { 0 };
+	struct qd_cell found = { 0 };
 	int rc = ask(
 		ledger,
 		"SELECT value FROM job_notes WHERE run = ? AND kind = ? AND path = ? AND step = ?",
-		VALUES(number(run), text(note_kinds[note->kind]), text(note->path),
-	               text(note->step)),
+		QD_CELLS(qd_cell_number(run), qd_cell_text(note_kinds[note->kind]),
+	                 qd_cell_text(note->path), qd_cell_text(note->step)),
 		read_number, &found, error);
 
 	*is_found = found.type != 0;
@@ -453,11 +432,11 @@ int qd_job_ledger_read_debts(struct qd_job_ledger *ledger, int64_t run, struct q
 	return ask_for_all(ledger,
 	                   "SELECT kind, value, path FROM job_notes WHERE run = ? AND " IS_DEBT
 	                   " ORDER BY kind",
-	                   VALUES(number(run)), add_debt, debts, error);
+	                   QD_CELLS(qd_cell_number(run)), add_debt, debts, error);
 }
 
 int qd_job_ledger_forget_debts(struct qd_job_ledger *ledger, int64_t run, struct qd_error *error)
 {
-	return tell(ledger, "DELETE FROM job_notes WHERE run = ? AND " IS_DEBT, VALUES(number(run)),
-	            error);
+	return tell(ledger, "DELETE FROM job_notes WHERE run = ? AND " IS_DEBT,
+	            QD_CELLS(qd_cell_number(run)), error);
 }

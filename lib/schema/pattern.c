@@ -1,0 +1,171 @@
+/* pattern.c - load PCRE2, have it read as ECMAScript does, and say what each format is. */
+#include "schema/pattern.h"
+
+#include "base/library.h"
+#include "base/os.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#define AS_ECMASCRIPT                                                                              \
+	(PCRE2_UTF | PCRE2_ALT_BSUX | PCRE2_DOLLAR_ENDONLY | PCRE2_ALLOW_EMPTY_CLASS |             \
+	 PCRE2_MATCH_UNSET_BACKREF | PCRE2_NEVER_BACKSLASH_C)
+#define HEAP_KIB_MAX (256 * 1024)
+#define COMPLAINT_BYTES 160
+
+/* clang-format off */
+#define PCRE_FUNCTIONS(X) \
+	X(pcre2_code_free_8) \
+	X(pcre2_compile_8) \
+	X(pcre2_get_error_message_8) \
+	X(pcre2_jit_compile_8) \
+	X(pcre2_match_8) \
+	X(pcre2_match_context_create_8) \
+	X(pcre2_match_context_free_8) \
+	X(pcre2_match_data_create_8) \
+	X(pcre2_match_data_free_8) \
+	X(pcre2_set_heap_limit_8)
+/* clang-format on */
+
+static struct {
+	PCRE_FUNCTIONS(QD_LIBRARY_POINTER)
+} pcre;
+static struct qd_library library = QD_LIBRARY("libpcre2-8.so.0", PCRE_FUNCTIONS, &pcre);
+
+/* Making machine code pays only for a pattern that is used this often. */
+#define USES_BEFORE_COMPILING 100
+
+struct qd_pattern {
+	pcre2_code *code;
+	pcre2_match_data *match;
+	pcre2_match_context *limits;
+	uint64_t uses;
+	bool (*confirm)(struct qd_bytes text); /* what a format needs besides; may be NULL */
+};
+
+int qd_pattern_compile(struct qd_bytes expression, struct qd_pattern **pattern,
+                       struct qd_error *error)
+{
+	int rc = qd_library_load(&library, "a schema with a pattern or a format", error);
+	struct qd_pattern *made = rc == 0 ? qd_os_allocate(sizeof(*made)) : NULL;
+	PCRE2_UCHAR complaint[COMPLAINT_BYTES];
+	PCRE2_SIZE offset;
+	int code;
+
+	*pattern = NULL;
+	if (!made)
+		return rc != 0 ? rc : qd_fail_memory(error);
+	made->code = pcre.pcre2_compile_8(expression.data, expression.length, AS_ECMASCRIPT, &code,
+	                                  &offset, NULL);
+	made->match = pcre.pcre2_match_data_create_8(1, NULL);
+	made->limits = pcre.pcre2_match_context_create_8(NULL);
+	if (made->code && made->match && made->limits) {
+		pcre.pcre2_set_heap_limit_8(made->limits, HEAP_KIB_MAX);
+		*pattern = made;
+		return 0;
+	}
+	pcre.pcre2_get_error_message_8(code, complaint, sizeof(complaint));
+	rc = made->code ? qd_fail_memory(error)
+	                : qd_fail(error, QD_RC_BAD_DATA, "it is not a regular expression: %s",
+	                          (const char *)complaint);
+	qd_pattern_free(made);
+	return rc;
+}
+
+static int search(const struct qd_pattern *pattern, struct qd_bytes text, uint32_t options)
+{
+	return pcre.pcre2_match_8(pattern->code, text.data, text.length, 0, options, pattern->match,
+	                          pattern->limits);
+}
+
+int qd_pattern_match(struct qd_pattern *pattern, struct qd_bytes text, bool *matches,
+                     struct qd_error *error)
+{
+	int code;
+
+	/* Where that is not allowed, the pattern goes on being interpreted. */
+	if (++pattern->uses == USES_BEFORE_COMPILING)
+		(void)pcre.pcre2_jit_compile_8(pattern->code, PCRE2_JIT_COMPLETE);
+	code = search(pattern, text, 0);
+	if (code == PCRE2_ERROR_JIT_STACKLIMIT)
+		code = search(pattern, text, PCRE2_NO_JIT);
+	*matches = code >= 0 && (!pattern->confirm || pattern->confirm(text));
+	if (code < 0 && code != PCRE2_ERROR_NOMATCH)
+		return qd_fail(error, QD_RC_BAD_DATA,
+		               "the schema's pattern takes too much work to match; simplify it");
+	return 0;
+}
+
+void qd_pattern_free(struct qd_pattern *pattern)
+{
+	if (!pattern)
+		return;
+	pcre.pcre2_code_free_8(pattern->code);
+	pcre.pcre2_match_data_free_8(pattern->match);
+	pcre.pcre2_match_context_free_8(pattern->limits);
+	qd_os_free(pattern);
+}
+
+/* ---- Formats ---- */
+
+#define LEAP_YEAR "(?:\\d\\d(?:0[48]|[2468][048]|[13579][26])|(?:[02468][048]|[13579][26])00)"
+#define MONTH_AND_DAY                                                                              \
+	"(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|"                \
+	"(?:0[13578]|1[02])-31)"
+#define DATE "(?:\\d{4}-" MONTH_AND_DAY "|" LEAP_YEAR "-02-29)"
+#define HOUR_AND_MINUTE "(?:[01]\\d|2[0-3]):[0-5]\\d"
+#define TIME HOUR_AND_MINUTE ":(?:[0-5]\\d|60)(?:\\.\\d+)?(?:[Zz]|[+-]" HOUR_AND_MINUTE ")"
+#define DAYS "(?:\\d+Y)?(?:\\d+M)?(?:\\d+D)?"
+#define HOURS "(?:T(?=\\d)(?:\\d+H)?(?:\\d+M)?(?:\\d+S)?)?"
+#define LABEL "[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
+#define HOST "(?=.{1,253}$)" LABEL "(?:\\." LABEL ")*"
+#define ATOM "[\\w!#$%&'*+/=?^`{|}~-]+"
+#define MAILBOX "(?:" ATOM "(?:\\." ATOM ")*|\"(?:[ !#-\\[\\]-~]|\\\\[ -~])*\")"
+#define OCTET "(?:25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)"
+#define HEX "[0-9A-Fa-f]"
+#define URI_PART "(?:[\\w.~:/?#\\[\\]@!$&'()*+,;=-]++|%" HEX "{2})*+"
+
+static bool is_ipv6(struct qd_bytes text)
+{
+	char copy[INET6_ADDRSTRLEN];
+	struct in6_addr address;
+
+	(void)snprintf(copy, sizeof(copy), "%.*s", (int)text.length, (const char *)text.data);
+	return inet_pton(AF_INET6, copy, &address) == 1;
+}
+
+static const struct {
+	const char *name;
+	const char *expression;
+	bool (*confirm)(struct qd_bytes text);
+} formats[] = {
+	{ "date", "^" DATE "$", NULL },
+	{ "date-time", "^" DATE "[Tt]" TIME "$", NULL },
+	{ "duration", "^P(?!$)(?:\\d+W|" DAYS HOURS ")$", NULL },
+	{ "email", "^" MAILBOX "@(?:" HOST "|\\[[\\w:.]+\\])$", NULL },
+	{ "hostname", "^" HOST "$", NULL },
+	{ "ipv4", "^" OCTET "(?:\\." OCTET "){3}$", NULL },
+	{ "ipv6", "^[0-9A-Fa-f:.]{2,45}$", is_ipv6 },
+	{ "time", "^" TIME "$", NULL },
+	{ "uri", "^[A-Za-z][A-Za-z0-9+.-]*:" URI_PART "$", NULL },
+	{ "uri-reference", "^" URI_PART "$", NULL },
+	{ "uuid", "^" HEX "{8}(?:-" HEX "{4}){3}-" HEX "{12}$", NULL },
+};
+
+int qd_pattern_of_format(const char *format, struct qd_pattern **pattern, struct qd_error *error)
+{
+	*pattern = NULL;
+	for (size_t i = 0; i < QD_COUNT_OF(formats); i++) {
+		if (strcmp(format, formats[i].name) != 0)
+			continue;
+		int rc = qd_pattern_compile(qd_bytes_of(formats[i].expression), pattern, error);
+
+		if (*pattern)
+			(*pattern)->confirm = formats[i].confirm;
+		return rc;
+	}
+	return 0;
+}
