@@ -228,6 +228,47 @@ bool qd_descriptor_decode(struct qd_bytes bytes, struct qd_descriptor *descripto
 	return true;
 }
 
+/* A topic is only pointed at, so it may have changed or moved by the next call. */
+static void remember(struct qd_descriptor_memo *memo, const struct qd_descriptor *descriptor,
+                     struct qd_bytes bytes)
+{
+	qd_buffer_clear(&memo->bytes);
+	if (descriptor->topic)
+		return;
+	memcpy(&memo->descriptor, descriptor, sizeof(*descriptor));
+	qd_buffer_add(&memo->bytes, bytes.data, bytes.length);
+}
+
+void qd_descriptor_encode_with(struct qd_descriptor_memo *memo,
+                               const struct qd_descriptor *descriptor, struct qd_buffer *output)
+{
+	const struct qd_bytes last = { &memo->descriptor, sizeof(*descriptor) };
+	size_t start = output->length;
+
+	if (memo->bytes.length > 0 &&
+	    qd_bytes_equal(last, (struct qd_bytes){ descriptor, last.length })) {
+		qd_buffer_add(output, memo->bytes.data, memo->bytes.length);
+		return;
+	}
+	qd_descriptor_encode(descriptor, output);
+	if (!output->failed && output->length > start)
+		remember(memo, descriptor,
+		         (struct qd_bytes){ output->data + start, output->length - start });
+}
+
+bool qd_descriptor_decode_with(struct qd_descriptor_memo *memo, struct qd_bytes bytes,
+                               struct qd_descriptor *descriptor)
+{
+	if (bytes.length > 0 && qd_bytes_equal(qd_buffer_bytes(&memo->bytes), bytes)) {
+		*descriptor = memo->descriptor;
+		return true;
+	}
+	if (!qd_descriptor_decode(bytes, descriptor))
+		return false;
+	remember(memo, descriptor, bytes);
+	return true;
+}
+
 /* ---- Properties ---- */
 
 /* Where a property keeps a value of its type. */

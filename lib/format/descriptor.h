@@ -19,6 +19,18 @@ void qd_descriptor_encode(const struct qd_descriptor *descriptor, struct qd_buff
 /* Fills in all of the descriptor, with no properties.  False if the bytes are malformed. */
 bool qd_descriptor_decode(struct qd_bytes bytes, struct qd_descriptor *descriptor);
 
+/* The last one that was encoded or decoded, for single messages in a row.  All zeros is empty. */
+struct qd_descriptor_memo {
+	struct qd_descriptor descriptor;
+	struct qd_buffer bytes;
+};
+
+/* The same two, at the cost of a copy if the memo has the answer.  Use a memo for only one. */
+void qd_descriptor_encode_with(struct qd_descriptor_memo *memo,
+                               const struct qd_descriptor *descriptor, struct qd_buffer *output);
+bool qd_descriptor_decode_with(struct qd_descriptor_memo *memo, struct qd_bytes bytes,
+                               struct qd_descriptor *descriptor);
+
 /* Appends the descriptor's properties, or refuses a bad one with its reason code. */
 int qd_properties_encode(const struct qd_descriptor *descriptor, struct qd_buffer *output,
                          struct qd_error *error);

@@ -181,12 +181,19 @@ static int convert(struct delivery *delivery, struct qd_error *error)
 {
 	struct mqi_get *get = delivery->get;
 	struct mqi_connection *connection = get->call->connection;
-	struct qd_descriptor descriptor = delivery->descriptor;
+	struct qd_representation target = wanted(delivery);
 	struct qd_bytes *body = &delivery->message.body;
+	struct qd_descriptor descriptor;
 	int rc;
 
+	if (target.ccsid == delivery->descriptor.ccsid &&
+	    strcmp(delivery->descriptor.format, QD_TEXT_FORMAT) == 0) {
+		delivery->descriptor.encoding = target.encoding;
+		return 0;
+	}
+	descriptor = delivery->descriptor;
 	qd_buffer_clear(&connection->converted);
-	rc = qd_mq_convert(&connection->converter, &descriptor, wanted(delivery), *body,
+	rc = qd_mq_convert(&connection->converter, &descriptor, target, *body,
 	                   &connection->converted, error);
 	if (rc == MQRC_STORAGE_NOT_AVAILABLE)
 		return rc;

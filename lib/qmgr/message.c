@@ -70,7 +70,8 @@ static const struct qd_descriptor *unpack_descriptor(struct qd_unpacker *unpacke
 		QD_ITEMS(&unpacker->descriptors, struct qd_descriptor) + progress->descriptors++;
 	struct qd_property *properties = QD_ITEMS(&unpacker->properties, struct qd_property);
 
-	if (!qd_descriptor_decode(message->fields[QD_FIELD_DESCRIPTOR], descriptor))
+	if (!qd_descriptor_decode_with(&unpacker->memo, message->fields[QD_FIELD_DESCRIPTOR],
+	                               descriptor))
 		return NULL;
 	/* The messages of internal queues have no descriptor. */
 	if (message->fields[QD_FIELD_DESCRIPTOR].length == 0) {
@@ -145,4 +146,5 @@ void qd_unpacker_free(struct qd_unpacker *unpacker)
 	qd_buffer_free(&unpacker->messages);
 	qd_buffer_free(&unpacker->descriptors);
 	qd_buffer_free(&unpacker->properties);
+	qd_buffer_free(&unpacker->memo.bytes);
 }

@@ -2,7 +2,7 @@
 #ifndef QD_QMGR_MESSAGE_H
 #define QD_QMGR_MESSAGE_H
 
-#include "base/buffer.h"
+#include "format/descriptor.h"
 #include "store/store.h"
 
 /* A correlation or group id as the store files it: without its trailing zeros. */
@@ -20,6 +20,7 @@ struct qd_unpacker {
 	struct qd_buffer messages;    /* struct qd_message */
 	struct qd_buffer descriptors; /* struct qd_descriptor */
 	struct qd_buffer properties;  /* struct qd_property */
+	struct qd_descriptor_memo memo;
 };
 
 /* The batch points into the stored messages, and lasts until the unpacker is used again. */

@@ -69,6 +69,7 @@ void qd_writer_free(struct qd_writer *writer)
 {
 	qd_buffer_free(&writer->runs);
 	qd_buffer_free(&writer->encoded);
+	qd_buffer_free(&writer->memo.bytes);
 }
 
 /* ---- Checking and encoding ---- */
@@ -183,7 +184,7 @@ static int encode_run(struct attempt *attempt, const struct qd_descriptor *given
 	}
 
 	attempt->reports_arrival |= (descriptor.report & QD_REPORT_COA) != 0;
-	qd_descriptor_encode(&descriptor, &writer->encoded);
+	qd_descriptor_encode_with(&writer->memo, &descriptor, &writer->encoded);
 	run.descriptor_bytes = writer->encoded.length - start;
 	rc = qd_properties_encode(&descriptor, &writer->encoded, error);
 	run.properties_bytes = writer->encoded.length - start - run.descriptor_bytes;

@@ -2,7 +2,7 @@
 #ifndef QD_QMGR_PUT_H
 #define QD_QMGR_PUT_H
 
-#include "base/buffer.h"
+#include "format/descriptor.h"
 #include "qmgr/connection.h"
 #include "qmgr/numbering.h"
 
@@ -13,6 +13,7 @@
 struct qd_writer {
 	struct qd_buffer runs;    /* the present call's messages, by descriptor */
 	struct qd_buffer encoded; /* their descriptors and properties */
+	struct qd_descriptor_memo memo;
 
 	/* A generated id is these random bytes, then the count in big-endian order. */
 	uint8_t id_prefix[QD_ID_BYTES - sizeof(uint64_t)];

@@ -39,10 +39,12 @@ void qd_holding_set(struct qd_index *index, uint64_t owner, enum qd_holding hold
 	if (amount == before.minor)
 		return;
 	qd_index_begin(index);
-	if (before.minor != 0)
-		qd_tree_remove(index, QD_TREE_ENTRIES, before);
-	if (amount != 0)
+	if (before.minor == 0)
 		qd_tree_put(index, QD_TREE_ENTRIES, &after);
+	else if (amount == 0)
+		qd_tree_remove(index, QD_TREE_ENTRIES, before);
+	else
+		qd_tree_replace(index, QD_TREE_ENTRIES, before, &after);
 	qd_totals_of(index)->holdings[holding] += amount - before.minor;
 	qd_index_end(index);
 }

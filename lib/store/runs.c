@@ -152,6 +152,21 @@ static void cut_out(struct qd_index *index, const struct qd_run *run, const stru
 		insert(index, qd_run_slice(run, run->first, part->first - 1));
 }
 
+/* The longer run is alike, so it has as many entries. */
+static void lengthen(struct qd_index *index, const struct qd_run *run, struct qd_run longer)
+{
+	struct qd_key entries[QD_RUN_ENTRIES_MAX];
+	size_t count = qd_run_entries(run, entries);
+
+	longer.checksum = checksum_of(&longer);
+	qd_tree_replace(index, QD_TREE_RUNS, (struct qd_key){ run->last, run->frame }, &longer);
+	qd_run_account(qd_totals_of(index), run, -1);
+	qd_run_account(qd_totals_of(index), &longer, 1);
+	for (size_t i = 0; i < count; i++)
+		qd_tree_replace(index, QD_TREE_ENTRIES, entries[i],
+		                &(struct qd_key){ entries[i].major, longer.last });
+}
+
 /* Joins it to the run before it if they are alike, so that single gets do not shred a run. */
 static void insert_joined(struct qd_index *index, struct qd_run run)
 {
@@ -170,8 +185,8 @@ static void insert_joined(struct qd_index *index, struct qd_run run)
 		if (memcmp(&tail, &run, offsetof(struct qd_run, checksum)) == 0 &&
 		    (!(run.flags & QD_RUN_IDS_COUNT_UP) ||
 		     before.id_low + qd_run_count(&joined) <= UINT8_MAX + 1)) {
-			erase(index, &before);
-			run = joined;
+			lengthen(index, &before, joined);
+			return;
 		}
 	}
 	insert(index, run);

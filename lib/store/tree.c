@@ -323,3 +323,32 @@ void qd_tree_remove(struct qd_index *index, enum qd_tree tree, struct qd_key key
 	if (level > 0)
 		shorten(index, tree);
 }
+
+/* Only a neighbour in the same leaf shows that no branch has a key between the old and the new. */
+static bool keeps_place(const struct path *path, struct qd_key old, struct qd_key key)
+{
+	const struct stop *leaf = &path->stops[0];
+	size_t size = item_bytes(path->tree, 0);
+
+	if (precedes(key, old))
+		return leaf->place > 0 && precedes(key_of(item_at(path) - size), key);
+	if (leaf->place + 1 == leaf->page->count)
+		return path->height == 1;
+	return precedes(key, key_of(item_at(path) + size));
+}
+
+void qd_tree_replace(struct qd_index *index, enum qd_tree tree, struct qd_key key, const void *item)
+{
+	size_t size = item_bytes(tree, 0);
+	struct path path;
+
+	if (!find(index, tree, key, &path))
+		return;
+	if (ends_at(&path, key) && keeps_place(&path, key, key_of(item))) {
+		qd_index_touch(index, item_at(&path), size);
+		memcpy(item_at(&path), item, size);
+		return;
+	}
+	qd_tree_remove(index, tree, key);
+	qd_tree_put(index, tree, item);
+}

@@ -16,4 +16,8 @@ bool qd_tree_seek(struct qd_index *index, enum qd_tree tree, struct qd_key key, 
 void qd_tree_put(struct qd_index *index, enum qd_tree tree, const void *item);
 void qd_tree_remove(struct qd_index *index, enum qd_tree tree, struct qd_key key);
 
+/* As a removal and a put, but with one search and no move if the item keeps its place. */
+void qd_tree_replace(struct qd_index *index, enum qd_tree tree, struct qd_key key,
+                     const void *item);
+
 #endif

@@ -92,6 +92,31 @@ TEST(a_tree_agrees_with_an_array_as_it_grows_and_empties)
 	finish(queue);
 }
 
+TEST(an_item_that_is_replaced_moves_within_its_leaf_or_to_another)
+{
+	struct qd_store_queue *queue = entered();
+	static bool model[KEYS];
+	unsigned seed = 1;
+
+	for (uint64_t number = 0; number < KEYS; number += 5)
+		step(&queue->index, model, number, true);
+	for (int i = 0; i < 3 * KEYS; i++) {
+		uint64_t from = (uint64_t)rand_r(&seed) % KEYS;
+		uint64_t to = (from + KEYS - 8 + (uint64_t)rand_r(&seed) % 17) % KEYS;
+		struct qd_key key = key_of(to);
+
+		if (!model[from] || model[to])
+			continue;
+		qd_index_begin(&queue->index);
+		qd_tree_replace(&queue->index, QD_TREE_ENTRIES, key_of(from), &key);
+		qd_index_end(&queue->index);
+		model[from] = false;
+		model[to] = true;
+	}
+	check_against(&queue->index, model);
+	finish(queue);
+}
+
 TEST(a_step_that_its_process_dies_in_is_taken_back)
 {
 	struct qd_store_queue *queue = entered();
