@@ -63,6 +63,10 @@ void qd_ignore_quiesce(struct qd_connection *connection, bool ignores);
 int qd_check_user_may_put(struct qd_connection *connection, const char *user, const char *queue,
                           const char *qmgr, struct qd_error *error);
 
+/* Likewise, whoever asks, if it leads to a SYSTEM, an initiation or the dead-letter queue. */
+int qd_check_not_own(struct qd_connection *connection, const char *queue, const char *qmgr,
+                     struct qd_error *error);
+
 /* Likewise unless the caller has a right on a channel: CTRL to run it, or CTRLX to reset it. */
 int qd_check_may_control(struct qd_connection *connection, const char *channel, const char *right,
                          struct qd_error *error);

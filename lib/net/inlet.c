@@ -2,7 +2,8 @@
  * inlet.c - put what a receiver has received where it is going, or on the dead-letter queue.
  *
  * I1  A message goes only where the channel's user may put, and never to a queue of the queue
- *     manager's own, by whatever name.  The same holds for where its reports would go.
+ *     manager's own, by whatever name.  The same holds for where its reports would go, and neither
+ *     a reply nor the retry of a dead letter can lead to an own queue.
  * I2  A queue that is full or inhibited gets the channel's retries once, and not once a message.
  */
 #include "net/inlet.h"
@@ -17,13 +18,10 @@
 #define TARGETS_MAX 64
 #define ROOM_LOOK_MS 20
 
-#define OWN_QUEUES "SYSTEM.*"
-#define SAMPLE_QUEUE "SYSTEM.DEFAULT.LOCAL.QUEUE" /* MQ's habitual target for a first test */
-
-#define QMGR_REPORTS                                                                               \
+#define REPORT_REQUESTS                                                                            \
 	(QD_REPORT_WITH_FULL_DATA(QD_REPORT_COA) | QD_REPORT_WITH_FULL_DATA(QD_REPORT_COD) |       \
 	 QD_REPORT_WITH_FULL_DATA(QD_REPORT_EXPIRATION) |                                          \
-	 QD_REPORT_WITH_FULL_DATA(QD_REPORT_EXCEPTION))
+	 QD_REPORT_WITH_FULL_DATA(QD_REPORT_EXCEPTION) | MQRO_PAN | MQRO_NAN)
 
 /* A queue, for the messages of one user if the channel tells users apart. */
 struct address {
@@ -36,6 +34,8 @@ struct target {
 	struct address address;
 	struct qd_queue *queue;  /* NULL: it is not open */
 	struct qd_error failure; /* why it cannot be, if that has a reason */
+	bool is_vetted;
+	bool is_own;
 	bool is_refusing;
 	int64_t patience_deadline; /* I2 */
 };
@@ -83,38 +83,17 @@ static int open_dead_letters(struct qd_inlet *inlet, struct qd_error *error)
 
 /* ---- Targets ---- */
 
-/* A dead letter is as good as an order to whatever handles it, so its queue counts as an own one.
- */
-static int check_not_own(struct qd_inlet *inlet, const struct qd_queue *queue,
-                         struct qd_error *error)
-{
-	const struct qd_resolution *resolution = qd_queue_resolution(queue);
-	const char *name = resolution->queue;
-	struct qd_error ignored;
-
-	if (resolution->is_remote || resolution->is_topic || strcmp(name, SAMPLE_QUEUE) == 0)
-		return 0;
-	if (qd_name_matches(OWN_QUEUES, name) || (open_dead_letters(inlet, &ignored) == 0 &&
-	                                          qd_is_same_queue(queue, inlet->dead_letters)))
-		return qd_fail(error, QD_RC_NOT_AUTHORIZED,
-		               "%s is the queue manager's own, and takes nothing from a channel",
-		               name);
-	return 0;
-}
-
-/* I1 */
-static void open_target(struct qd_inlet *inlet, struct target *target)
+/* I1.  It comes before the open, since a name that leads nowhere today may do so tomorrow. */
+static void vet_target(struct qd_inlet *inlet, struct target *target)
 {
 	const struct qd_channel *channel = inlet->agent->site.channel;
 	const struct address *address = &target->address;
-	const struct qd_open_options options = { QD_OPEN_OUTPUT, address->queue,
-		                                 .qmgr = address->qmgr };
 	struct qd_connection *connection = connection_of(inlet);
 	struct qd_error *error = &target->failure;
-	int rc = qd_open_with(connection, &options, &target->queue, error);
+	int rc = qd_check_not_own(connection, address->queue, address->qmgr, error);
 
-	if (rc == 0)
-		rc = check_not_own(inlet, target->queue, error);
+	target->is_vetted = true;
+	target->is_own = rc == QD_RC_NOT_AUTHORIZED;
 	if (rc == 0 && channel->user[0] != '\0')
 		rc = qd_check_user_may_put(connection, channel->user, address->queue, address->qmgr,
 		                           error);
@@ -122,10 +101,25 @@ static void open_target(struct qd_inlet *inlet, struct target *target)
 		rc = qd_check_user_may_put(connection, address->user, address->queue, address->qmgr,
 		                           error);
 	error->reason = rc;
-	if (rc != 0) {
-		qd_close(target->queue);
-		target->queue = NULL;
-	}
+}
+
+static void open_target(struct qd_inlet *inlet, struct target *target)
+{
+	const struct address *address = &target->address;
+	const struct qd_open_options options = { QD_OPEN_OUTPUT, address->queue,
+		                                 .qmgr = address->qmgr };
+
+	if (!target->queue && target->failure.reason == 0)
+		target->failure.reason = qd_open_with(connection_of(inlet), &options,
+		                                      &target->queue, &target->failure);
+}
+
+/* I1.  No name has a !, so this one can still be read, and nothing can be put to it. */
+static void bar(char name[QD_NAME_MAX + 1])
+{
+	memmove(name + 1, name, QD_NAME_MAX - 1);
+	name[0] = '!';
+	name[QD_NAME_MAX] = '\0';
 }
 
 static struct address address_of(const struct qd_inlet *inlet, const char *queue, const char *qmgr,
@@ -154,8 +148,8 @@ static struct target *find_target(struct qd_inlet *inlet, const struct address *
 		qd_inlet_close_queues(inlet);
 	if (!target && (target = qd_buffer_extend(&inlet->targets, sizeof(*target))))
 		*target = (struct target){ .address = *address };
-	if (target && !target->queue && target->failure.reason == 0)
-		open_target(inlet, target);
+	if (target && !target->is_vetted)
+		vet_target(inlet, target);
 	return target;
 }
 
@@ -168,7 +162,7 @@ void qd_inlet_close_queues(struct qd_inlet *inlet)
 	for (size_t i = 0; i < QD_ITEM_COUNT(&inlet->targets, struct target); i++) {
 		qd_close(targets[i].queue);
 		targets[i].queue = NULL;
-		targets[i].failure.reason = 0;
+		targets[i].is_vetted = false;
 		if (targets[i].is_refusing && kept < TARGETS_MAX / 2)
 			targets[kept++] = targets[i];
 	}
@@ -206,6 +200,8 @@ static int put_dead_letter(struct qd_inlet *inlet, const struct arrival *arrival
 		                           .put_appl_type = QD_APPL_TYPE_QMGR,
 		                           .time_ms = qd_now_ms() };
 	qd_name_copy(letter->dest, arrival->address.queue);
+	if (arrival->target->is_own)
+		bar(letter->dest);
 	qd_name_copy(letter->dest_qmgr, arrival->address.qmgr);
 	(void)snprintf(letter->put_appl_name, sizeof(letter->put_appl_name), "%.28s",
 	               inlet->agent->site.channel->name);
@@ -252,25 +248,33 @@ static int64_t retry_ms(const struct qd_inlet *inlet, struct target *target, int
 
 /* ---- Putting ---- */
 
-/* I1.  A message that would report to a forbidden queue is refused, and reports nothing. */
-static int check_reports(struct qd_inlet *inlet, struct arrival *arrival, struct qd_error *error)
+/* I1.  A message whose reply-to queue is forbidden is refused, and reports nothing. */
+static int check_reply_to(struct qd_inlet *inlet, struct arrival *arrival, struct qd_error *error)
 {
 	struct qd_descriptor *descriptor = &arrival->descriptor;
+	struct qd_error *refusal = &arrival->refusal;
+	bool asks_for_reports = descriptor->report & REPORT_REQUESTS;
 	struct address address;
 	struct target *target;
 
-	if (!(descriptor->report & QMGR_REPORTS))
+	if (descriptor->reply_to[0] == '\0')
 		return 0;
 	address = address_of(inlet, descriptor->reply_to, descriptor->reply_to_qmgr,
 	                     descriptor->user);
 	target = find_target(inlet, &address);
 	if (!target)
 		return qd_fail_memory(error);
-	if (target->failure.reason == QD_RC_NOT_AUTHORIZED) {
-		arrival->refusal = target->failure;
-		qd_error_append(&arrival->refusal, ", where the message's reports would go");
-		descriptor->report &= ~QMGR_REPORTS;
-	}
+	if (target->is_own || (asks_for_reports && target->failure.reason == QD_RC_NOT_AUTHORIZED))
+		*refusal = target->failure;
+	else if (asks_for_reports)
+		refusal->reason = qd_check_user_may_put(connection_of(inlet), NULL, address.queue,
+		                                        address.qmgr, refusal);
+	if (refusal->reason == 0)
+		return 0;
+	qd_error_append(refusal, "; it is the message's reply-to queue");
+	descriptor->report &= ~REPORT_REQUESTS;
+	if (target->is_own)
+		bar(descriptor->reply_to);
 	return 0;
 }
 
@@ -286,12 +290,13 @@ static int prepare(struct qd_inlet *inlet, const struct qd_descriptor *given,
 	descriptor->remote_qmgr[0] = '\0';
 	arrival->address = address_of(inlet, given->remote_queue, given->remote_qmgr, given->user);
 	arrival->refusal.reason = 0;
-	rc = check_reports(inlet, arrival, error);
+	rc = check_reply_to(inlet, arrival, error);
 	if (rc != 0)
 		return rc;
 	target = arrival->target = find_target(inlet, &arrival->address);
 	if (!target)
 		return qd_fail_memory(error);
+	open_target(inlet, target);
 	if (!target->queue)
 		arrival->refusal = target->failure;
 	/* The sender cannot know that a reply queue is temporary. */
