@@ -29,6 +29,11 @@ stream() {
 	nats_request 1 "\$JS.API.STREAM.$1.$STREAM" "${2:-}"
 }
 
+# limit_stream MEMBERS [UPDATE] - as an operator may.
+limit_stream() {
+	stream "${2:-CREATE}" "{\"name\":\"$STREAM\",\"subjects\":[\"qdeck.channel.$CHANNEL.*\"],\"discard\":\"new\",$1}"
+}
+
 assert_arrived() {
 	assert_equal "$(qget -m THERE IN)" "$1"
 }
@@ -94,14 +99,39 @@ dead_letters() {
 	seq 401 410 | qput -m HERE OUT
 	cross
 	assert_arrived "$(seq 251 410)"
+}
 
-	# The end of a split batch, which the receiver cannot know to be missing.
-	printf '%0100000d\n' 7 | tee long | qput -m HERE OUT
+@test "a split batch whose end is lost is sent again, and its start does not clog a small stream" {
+	limit_stream '"max_msgs":3'
+	printf '%0150000d\n' 7 | tee long | qput -m HERE OUT
 	qchannel -m HERE
-	stream MSG.DELETE "{\"seq\":$(stream INFO | jq .state.last_seq)}"
+	stream MSG.DELETE '{"seq":3}'
 	qchannel -m THERE
 	cross
 	assert_arrived "$(cat long)"
+}
+
+@test "a gap that is being filled is not taken for a new one" {
+	limit_stream '"max_msg_size":1000'
+	seq 51 | qput -m HERE OUT
+	run ! qchannel -m HERE
+	qchannel -m THERE
+	assert_arrived ''
+	limit_stream '"max_msg_size":-1' UPDATE
+	run -0 cross
+	refute_output --partial 'have lost batches'
+	assert_arrived "$(seq 51)"
+}
+
+@test "properties count towards the size of a batch" {
+	local note
+
+	printf -v note '%030000d' 0
+	printf "{\"body\":\"\",\"feedback\":%d,\"properties\":{\"note\":\"$note\"}}\n" {65536..65575} |
+		qput -m HERE OUT -f jsonl
+	cross
+	assert_equal "$(qdepth -m THERE --count IN)" 40
+	status_is HERE batches 2
 }
 
 @test "what is sent again after a receipt is lost arrives no second time" {
@@ -226,26 +256,39 @@ dead_letters() {
 	assert_equal "$(qbrowse -m HERE THERE)" $'too long\nlater'
 }
 
-@test "a receiver puts only where its MCAUSER may, and never to the queue manager's own queues" {
-	local name
-
-	mqsc THERE 'DEFINE QLOCAL(VAULT)' 'DEFINE QALIAS(SIDE.DOOR) TARGET(SYSTEM.ADMIN.QMGR.EVENT)' \
-		"SET AUTHREC PROFILE(VAULT) OBJTYPE(QUEUE) PRINCIPAL('61002') AUTHADD(PUT)" \
-		"SET AUTHREC PROFILE(IN) OBJTYPE(QUEUE) PRINCIPAL('61001') AUTHADD(PUT)"
-	for name in SYSTEM.QDECK.OBJECTS SYSTEM.CHANNEL.INITQ SYSTEM.DEAD.LETTER.QUEUE SIDE.DOOR; do
-		jq -nc --arg name $name '{body: "own", remote_queue: $name, remote_qmgr: "THERE"}'
-	done | qput -m HERE THERE -f jsonl
+@test "nothing from a channel reaches the queue manager's own queues, nor does its reply or retry" {
+	mqsc THERE 'DEFINE QLOCAL(STARTS)' 'DEFINE QLOCAL(WORK) INITQ(STARTS)' 'DEFINE QLOCAL(LETTERS)' \
+		'DEFINE QALIAS(DEAD) TARGET(LETTERS)' 'ALTER QMGR DEADQ(DEAD)' \
+		'DEFINE QALIAS(SIDE.DOOR) TARGET(SYSTEM.ADMIN.QMGR.EVENT)' \
+		'DEFINE QREMOTE(BACK.DOOR) RNAME(STARTS) RQMNAME(THERE)' 'DEFINE QREMOTE(SELF) RQMNAME(THERE)'
+	{
+		printf '{"body":"own","remote_queue":"%s","remote_qmgr":"THERE"}\n' SYSTEM.QDECK.OBJECTS \
+			SYSTEM.CHANNEL.INITQ SYSTEM.NOT.YET STARTS LETTERS SIDE.DOOR BACK.DOOR
+		echo '{"body":"own","remote_queue":"STARTS","remote_qmgr":"SELF"}'
+		echo '{"body":"echo","remote_queue":"IN","remote_qmgr":"THERE","reply_to":"STARTS","reply_to_qmgr":"SELF"}'
+	} | qput -m HERE THERE -f jsonl
 	run -1 cross
-	assert_equal "$(dead_letters THERE | cut -d ' ' -f 2 | xargs)" '2035 2035 2035 2035'
+	assert_equal "$(qbrowse -m THERE LETTERS --printf '{reason}\n' | uniq -c | xargs)" '9 2035'
+	echo 'ACTION(RETRY)' | dlqhandler -m THERE || true
+	qwork -m THERE IN --reply -- cat || true
+	assert_equal "$(qbrowse -m THERE LETTERS | grep -c own)" 8
+	assert_equal "$(qdepth -m THERE --count STARTS)" 0
+}
 
-	mqsc THERE "ALTER CHANNEL($CHANNEL) CHLTYPE(RCVR) MCAUSER('61001')"
+@test "a receiver puts, and has reports put, only where its MCAUSER may" {
+	mqsc THERE 'DEFINE QLOCAL(VAULT)' "ALTER CHANNEL($CHANNEL) CHLTYPE(RCVR) MCAUSER('61001')" \
+		"SET AUTHREC PROFILE('VAULT*') OBJTYPE(QUEUE) PRINCIPAL('61002') AUTHADD(PUT)" \
+		"SET AUTHREC PROFILE(IN) OBJTYPE(QUEUE) PRINCIPAL('61001') AUTHADD(PUT)"
 	qput -m HERE THERE -f jsonl <<-END
 		{"body":"allowed","remote_queue":"IN","remote_qmgr":"THERE"}
 		{"body":"direct","remote_queue":"VAULT","remote_qmgr":"THERE"}
 		{"body":"by report","remote_queue":"IN","remote_qmgr":"THERE","report":117442304,"reply_to":"VAULT","reply_to_qmgr":"THERE"}
+		{"body":"one day","remote_queue":"IN","remote_qmgr":"THERE","report":14336,"reply_to":"VAULT2","reply_to_qmgr":"THERE"}
+		{"body":"no name","remote_queue":"*","remote_qmgr":"THERE"}
 	END
 	run -1 cross
-	assert_equal "$(dead_letters THERE)" $'direct 2035 VAULT@THERE\nby report 2035 IN@THERE'
+	assert_equal "$(dead_letters THERE)" "$(printf '%s\n' 'direct 2035 VAULT@THERE' \
+		'by report 2035 IN@THERE' 'one day 2035 IN@THERE' 'no name 2152 *@THERE')"
 	assert_arrived allowed
 	assert_equal "$(qdepth -m THERE --count VAULT)" 0
 
@@ -333,10 +376,10 @@ dead_letters() {
 
 @test "a batch that the servers refuse is kept, and a monitor sends it though its queue is empty" {
 	mqsc HERE 'ALTER QLOCAL(THERE) TRIGGER INITQ(SYSTEM.CHANNEL.INITQ)'
-	stream CREATE "{\"name\":\"$STREAM\",\"subjects\":[\"qdeck.channel.$CHANNEL.*\"],\"max_msgs\":1,\"discard\":\"new\"}"
+	limit_stream '"max_msgs":1'
 	seq 100 | qput -m HERE OUT
 	run -75 qchannel -m HERE
-	assert_output --partial 'refuses a batch: maximum messages exceeded'
+	assert_output --regexp 'refuses a batch: .*maximum messages exceeded'
 	qchannel -m THERE
 	assert_equal "$(qdepth -m HERE --count THERE)" 0
 	qget -m HERE SYSTEM.CHANNEL.INITQ -f raw >/dev/null

@@ -3,9 +3,7 @@
 
 #ifdef QD_HAVE_LIBNATS
 
-#include "format/json.h"
-
-#include <stdio.h>
+#include "nats/exchange.h"
 
 /* A window of these stays well within what a server will buffer for one client. */
 #define PART_BYTES_MAX (256 * QD_KIB)
@@ -14,42 +12,21 @@
 
 /* ---- Acknowledgements ---- */
 
-static struct json_object *member_of(struct json_object *object, const char *name)
+static int check_acknowledgement(const struct qd_link *link, natsMsg *answer,
+                                 struct qd_error *error)
 {
-	if (qd_json_c.json_object_get_type(object) != json_type_object)
-		return NULL;
-	QD_JSON_EACH_MEMBER (member, object)
-		if (strcmp(lh_entry_k(member), name) == 0)
-			return lh_entry_v(member);
-	return NULL;
-}
+	const char *text = qd_nats.natsMsg_GetData(answer);
+	int rc = text ? qd_nats_answer_check(text, error) : 0;
 
-static int check_acknowledgement(const struct qd_link *link, struct qd_json_parser *parser,
-                                 struct qd_bytes answer, struct qd_error *error)
-{
-	struct json_object *refusal;
-	const char *cause;
-	jsErrCode code;
-	int rc;
-
-	if (answer.length == 0)
-		return qd_nats_fail(link->client, NATS_NO_RESPONDERS, 0, error, "cannot send");
-	rc = qd_json_parse(parser, answer, error);
 	if (rc != 0)
-		return rc;
-	refusal = member_of(parser->value, "error");
-	if (!refusal && member_of(parser->value, "seq"))
-		return 0;
-	code = (jsErrCode)qd_json_c.json_object_get_int64(member_of(refusal, "err_code"));
-	cause = qd_json_c.json_object_get_string(member_of(refusal, "description"));
-	qd_error_set(error, qd_nats_reason(NATS_ERR, code), "stream %s refuses a batch: %.200s",
-	             link->stream.text, cause ? cause : "no reason is given");
-	return qd_nats_failure(error);
+		qd_error_prefix(error, "stream %s refuses a batch: ", link->stream.text);
+	else if (!text || qd_nats_answer_number(text, "seq") == 0)
+		return qd_nats_fail(link->client, NATS_NO_RESPONDERS, 0, error, "cannot send");
+	return rc;
 }
 
 static int gather(struct qd_link *link, struct qd_error *error)
 {
-	struct qd_json_parser parser = { 0 };
 	int rc = 0;
 
 	for (; rc == 0 && link->unacknowledged > 0; link->unacknowledged--) {
@@ -58,13 +35,12 @@ static int gather(struct qd_link *link, struct qd_error *error)
 		                                                     link->client->timeout_ms);
 
 		if (status == NATS_OK)
-			rc = check_acknowledgement(link, &parser, qd_nats_payload(answer), error);
+			rc = check_acknowledgement(link, answer, error);
 		else
 			rc = qd_nats_fail(link->client, status, 0, error, "cannot send");
 		qd_nats.natsMsg_Destroy(answer);
 	}
 	link->unacknowledged_bytes = 0;
-	qd_json_parser_free(&parser);
 	return rc;
 }
 

@@ -6,6 +6,8 @@
  * R2  A receipt tells only of what is committed, and is posted before the stream is trimmed.
  * R3  Places in the stream are never stored, so a stream that is lost or made anew confuses nobody.
  * R4  One queue manager receives on a channel; it posts a claim, which keeps out any other.
+ * R5  The start of a batch stays in the stream only while the rest is coming.  A sender that is cut
+ *     short begins the batch again, and in a stream with a limit it needs the room to do so.
  */
 #include "net/inlet.h"
 
@@ -18,8 +20,10 @@
 #define SETTLE_MS 200 /* between receipts, while batches keep coming */
 #define LOOK_MS 1000  /* between looks at a stream for which no bell has rung */
 #define CLAIM_CHECK_MS 5000
+#define NEXT_PART_MS 1000 /* R5 */
+#define NO_PLACE UINT64_MAX
 
-/* So many places after its last part, a batch that is not whole no longer holds up trimming. */
+/* So many places after its last part, a batch that is not whole is forgotten. */
 #define ABANDONED_PLACES 16384
 
 /* What is known of one source. */
@@ -34,8 +38,9 @@ struct feed {
 	/* The parts so far of a batch that has several. */
 	struct qd_buffer pieces;
 	uint64_t pieces_id;
-	uint64_t first_place;
+	uint64_t first_place; /* NO_PLACE once they may be trimmed */
 	uint64_t last_place;
+	int64_t next_part_deadline;
 };
 
 struct receiver {
@@ -264,6 +269,7 @@ static struct qd_bytes assemble(struct feed *feed, const struct qd_part *part, u
 	}
 	qd_buffer_add(pieces, part->bytes.data, part->bytes.length);
 	feed->last_place = place;
+	feed->next_part_deadline = qd_deadline_after(NEXT_PART_MS);
 	return qd_part_is_last(part) ? qd_buffer_bytes(pieces) : (struct qd_bytes){ 0 };
 }
 
@@ -377,6 +383,20 @@ static int look(struct receiver *receiver, struct qd_error *error)
 	return rc;
 }
 
+/* R5.  Needs the stream to have been read to its end. */
+static bool expects_part(struct receiver *receiver)
+{
+	bool expects = false;
+
+	for (struct feed *feed = receiver->feeds; feed; feed = feed->next) {
+		if (feed->pieces.length > 0 && qd_deadline_left_ms(feed->next_part_deadline) > 0)
+			expects = true;
+		else
+			feed->first_place = NO_PLACE;
+	}
+	return expects;
+}
+
 /* Returns when the stream is worth another look. */
 static int wait_for_parts(struct receiver *receiver, struct qd_error *error)
 {
@@ -385,6 +405,8 @@ static int wait_for_parts(struct receiver *receiver, struct qd_error *error)
 	bool has_rung = false;
 	int rc = qd_agent_succeed(agent, error);
 
+	if (rc == 0 && expects_part(receiver))
+		return qd_link_listen(agent->link, QD_AGENT_SLICE_MS, &has_rung, error);
 	while (rc == 0 && !has_rung && qd_deadline_left_ms(deadline) > 0) {
 		int64_t wait_ms = qd_agent_idle_ms(agent);
 

@@ -8,6 +8,8 @@
  *     the stream no longer ends with the last batch that was sent.
  * S4  While there are batches to send or to ask after, the transmission queue has a reminder, so
  *     a trigger monitor starts the channel even if the queue is empty.
+ * S5  No batch is sent twice in one round.  So a gap in the present round has never been filled,
+ *     and an old receipt that comes back cannot pass for the news of a restored receiver.
  */
 #include "net/agent.h"
 
@@ -22,7 +24,7 @@
 
 #define FEEDBACK_NO_DESTINATION 271 /* MQFB_XMIT_Q_MSG_ERROR */
 
-#define BATCH_BYTES QD_MIB /* a batch ends with the message that takes it past this */
+#define BATCH_BYTES QD_MIB /* a batch ends with the message that takes it past about this */
 #define MESSAGES_PER_COMMIT 4096
 #define BYTES_PER_TURN (4 * QD_MIB)
 #define SHIFTS_PER_COMMIT 4096
@@ -97,6 +99,17 @@ static int keep_batch(struct sender *sender, const struct qd_message *messages, 
 	return 0;
 }
 
+/* What the store keeps once for many descriptors, a batch has once for each. */
+static size_t measure_extras(const struct qd_descriptor *descriptor)
+{
+	size_t bytes = descriptor->topic ? strlen(descriptor->topic) : 0;
+
+	for (size_t i = 0; i < descriptor->property_count; i++)
+		bytes += strlen(descriptor->properties[i].name) + sizeof(uint64_t) +
+		         descriptor->properties[i].bytes.length;
+	return bytes;
+}
+
 /* How many of the messages make the next batch.  With none, why says what is wrong. */
 static size_t measure_batch(const struct sender *sender, const struct qd_message *messages,
                             size_t count, struct qd_error *why)
@@ -106,8 +119,11 @@ static size_t measure_batch(const struct sender *sender, const struct qd_message
 	size_t fit = 0;
 
 	while (fit < QD_MIN(count, most) && bytes < BATCH_BYTES &&
-	       check_message(sender, &messages[fit], why) == 0)
+	       check_message(sender, &messages[fit], why) == 0) {
+		if (fit == 0 || messages[fit].descriptor != messages[fit - 1].descriptor)
+			bytes += measure_extras(messages[fit].descriptor);
 		bytes += messages[fit++].body.length;
+	}
 	return fit;
 }
 
@@ -386,7 +402,13 @@ static int begin(struct sender *sender, struct qd_error *error)
 		rc = reset(sender, error);
 	if (rc == 0)
 		rc = learn_partner(sender, error);
-	return rc != 0 ? rc : check(sender, true, error);
+	if (rc == 0)
+		rc = check(sender, true, error);
+	if (rc != 0 || state->sent == state->last)
+		return rc;
+	/* S5: the last attempt may have sent more than it has recorded. */
+	rc = qd_fresh_id(&state->round, error);
+	return rc != 0 ? rc : qd_agent_commit(sender->agent, error);
 }
 
 static int take_turn(struct sender *sender, struct qd_error *error)
