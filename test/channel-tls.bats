@@ -16,6 +16,10 @@ refuses() {
 	assert_equal "$(qdepth -m HERE --count THERE)" 1
 }
 
+has_claimed() {
+	grep -rqs "qdeck.receipt.$CHANNEL.claim" "$NATS_DIR/1/jetstream"
+}
+
 secure_pair() {
 	pair
 	mqsc HERE "ALTER CHANNEL($CHANNEL) CHLTYPE(SDR) SSLCIPH(ANY_TLS12_OR_HIGHER)"
@@ -112,4 +116,25 @@ configure_server() {
 
 	mqsc SHOP "ALTER QMGR NATSCERT('') NATSKEY('')"
 	run -10 qadmin -m SHOP -c 'PING CHANNEL(TO.BANK)'
+}
+
+@test "a tls:// in NATSURL holds for the servers of a CONNAME too" {
+	nats_start 1
+	pair
+	mqsc HERE "ALTER QMGR NATSURL('${NATS_URL/nats/tls}')" \
+		"ALTER CHANNEL($CHANNEL) CHLTYPE(SDR) CONNAME('$NATS_URL')"
+	qput -m HERE OUT -d private
+	refuses 2393
+}
+
+@test "a user who may not ask for the server's version still sits out a silence" {
+	nats_start 1 'authorization { users: [{ user: shop, password: x, permissions: { publish: { deny: "$SYS.>" }}}]}'
+	pair
+	echo shop:x >credentials
+	mqsc THERE "ALTER QMGR NATSCRED('$PWD/credentials') NATSWAIT(1500)"
+	background qchannel -m THERE --follow
+	wait_until has_claimed
+	kill -STOP "$(nats_pid 1)"
+	wait_until status_is THERE status RETRYING
+	status_is THERE lstrc 2538
 }

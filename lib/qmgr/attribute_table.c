@@ -211,6 +211,7 @@ static const struct qd_attribute qmgr_rows[] = {
 	{ "NATSKEY", PATH(ACTS), "" },
 	{ "NATSREPL", NUMBER_OR(ACTS, 1, 5, "AUTO"), "AUTO" },
 	{ "NATSURL", SERVERS(ACTS, 1024), "" },
+	{ "NATSWAIT", NUMBER(ACTS, 100, 600000), "5000" },
 	{ "OTELPCTL", WORD(KEPT, "MANUAL AUTO"), "MANUAL" },
 	{ "OTELTRAC", WORD(KEPT, "ON OFF NONE"), "OFF" },
 	{ "PARENT", NAME(KEPT), "" },
