@@ -105,8 +105,8 @@ static int read_at(struct qd_store *store, int file, uint64_t offset, const char
 	if (is_sound && (qd_get_le32(bytes + IDENTITY_VERSION) != QD_FORMAT_VERSION ||
 	                 qd_get_le32(bytes + IDENTITY_INCOMPATIBLE) != 0 ||
 	                 qd_get_le32(bytes + IDENTITY_CHECKSUM_KIND) != QD_CHECKSUM_CRC32C))
-		return qd_fail(error, QD_RC_RESOURCE_PROBLEM, "%s was written by a newer qdeck",
-		               path);
+		return qd_fail(error, QD_RC_RESOURCE_PROBLEM,
+		               "%s was written by a newer qdeck; upgrade this one", path);
 	if (!is_sound || !set_limits(&store->limits, qd_get_le64(bytes + IDENTITY_JOURNAL_BYTES),
 	                             qd_get_le64(bytes + IDENTITY_RESERVE_BYTES)))
 		return qd_fail(error, QD_RC_OBJECT_DAMAGED,

@@ -99,7 +99,8 @@ int qd_log_parse_header(const uint8_t bytes[QD_LOG_HEADER_BYTES], struct qd_log 
 	    qd_get_le32(bytes + HEADER_INCOMPATIBLE) != 0 ||
 	    qd_get_le32(bytes + HEADER_CHECKSUM_KIND) != QD_CHECKSUM_CRC32C)
 		return qd_fail(error, QD_RC_RESOURCE_PROBLEM,
-		               "the log of %s was written by a newer qdeck", log->queue);
+		               "the log of %s was written by a newer qdeck; upgrade this one",
+		               log->queue);
 	log->id = qd_get_le64(bytes + HEADER_ID);
 	log->generation = qd_get_le64(bytes + HEADER_GENERATION);
 	*header = (struct qd_log_header){
