@@ -6,6 +6,9 @@ load sql
 # A body such as A12 is event 12 of the key A.
 ORDER=(--in-order 'substr(body, 2)' --per 'substr(body, 1, 1)')
 
+# The same for a body with one digit, and then any text.
+NUMBERED=(--in-order 'substr(body, 2, 1)' --per 'substr(body, 1, 1)')
+
 setup() {
 	common_setup
 	sql "CREATE TABLE t (body CHECK (body NOT LIKE '%!'))"
@@ -151,6 +154,32 @@ reports_gaps() {
 	for_each_tool reports_gaps
 }
 
+@test "an event that waits for a retry is not skipped, however old those behind it are" {
+	printf '%s\n' A1 A2 B2 | faketime -f -1h qput --create Q
+	run qwork Q "${ORDER[@]}" --skip-gaps --retry-delay 1h -f lines -- grep -v A1
+	assert_line --partial 'for number 1; an event in the gap is still on the queue'
+	assert_line B2
+	refute_line A2
+	assert_equal "$(faketime -f +2h qget Q "${ORDER[@]}" --skip-gaps | xargs)" 'A1 A2'
+}
+
+@test "nor is one whose id another consumer has in hand" {
+	rules=(--dedupe 'substr(body, 3)' "${NUMBERED[@]}" --skip-gaps --gap-timeout 0)
+	put Q B1x A1x A2y
+	background qwork Q "${rules[@]}" -n 1 -- sh -c 'touch started; until [ -e go ]; do sleep 0.02; done; exit 65' 2>/dev/null
+	wait_until test -e started
+	run -0 qget Q "${rules[@]}" --max-time 1500ms
+	refute_output --partial A2y
+	touch go
+	assert_exit 1 $!
+	assert_equal "$(qget Q "${rules[@]}" | xargs)" 'A1x A2y'
+}
+
+@test "a clock that has been set back does not hide a gap" {
+	faketime -f +1h qput --create Q -d 2
+	run -1 qget Q --in-order body --gap-timeout 0
+}
+
 @test "a gap's age counts across runs, and a backlog that fills it is no gap" {
 	{ seq 2 6000 && echo 1; } | faketime -f -1h qput --create Q
 	run -0 consume qget --in-order body
@@ -173,19 +202,18 @@ reports_gaps() {
 }
 
 @test "an event that is not processed holds up its key, and no other" {
-	numbers=(--in-order 'substr(body, 2, 1)' --per 'substr(body, 1, 1)')
 	put Q A1 'A2!' B1 A3 B2
-	run -1 consume qsql "${numbers[@]}"
+	run -1 consume qsql "${NUMBERED[@]}"
 	assert_got 'A1 B1 B2'
 	qput Q -d $'A2\nin two lines' -d B3
-	run -65 consume qget "${numbers[@]}"
+	run -65 consume qget "${NUMBERED[@]}"
 	assert_got B3
 	put Q B4
-	run -1 qwork Q "${numbers[@]}" --batch 9 -f nul -- sh -c '! grep -z A >>refused || exit 65'
+	run -1 qwork Q "${NUMBERED[@]}" --batch 9 -f nul -- sh -c '! grep -z A >>refused || exit 65'
 	assert_equal "$(tail -z -n 1 refused | tr -d '\0')" $'A2\nin two lines'
 	assert_bodies Q A3
 	put Q A2
-	consume qwork "${numbers[@]}" --batch 9
+	consume qwork "${NUMBERED[@]}" --batch 9
 	assert_got 'A2 A3'
 }
 

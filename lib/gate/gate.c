@@ -5,6 +5,7 @@
  * G2  Whoever advances a series looks for its next event.  In case that consumer has gone, the
  *     others review what they hold now and then, and before they end.
  * G3  A gap is looked for only when the queue has nothing new, which might have filled it.
+ * G4  An event that is on the queue is never skipped, though it may be delayed or not selected.
  */
 #include "gate/private.h"
 
@@ -109,11 +110,51 @@ static int get_waiting(struct qd_lane *lane, const struct qd_get_options *option
 	return rc;
 }
 
-/* G2 and G3 */
+/* A filter that accepts nothing. */
+static int note_if_in_gap(void *context, const struct qd_message *message, bool *accept,
+                          struct qd_error *error)
+{
+	struct qd_gate *gate = context;
+	struct qd_series *series;
+	int64_t number;
+	int rc;
+
+	*accept = false;
+	if (qd_waiting_has(gate, message->seq))
+		return 0;
+	rc = qd_gate_find_turn(&gate->rules, message, &number, &gate->key, error);
+	if (rc != 0)
+		return rc == QD_RC_BAD_DATA ? 0 : rc;
+	series = qd_node_find(&gate->series, qd_buffer_bytes(&gate->key));
+	if (series && series->is_suspect && number < qd_series_first(series)->number)
+		series->queued_end = QD_MAX(series->queued_end, number + 1);
+	return 0;
+}
+
+/* G4 */
+static int look_into_gaps(struct qd_lane *lane, struct qd_error *error)
+{
+	const struct qd_get_options options = { .flags = QD_GET_HELD_TOO,
+		                                .filter = note_if_in_gap,
+		                                .filter_context = lane->gate };
+	struct qd_queue *queue = NULL;
+	struct qd_batch none;
+	int rc = qd_open(lane->connection, qd_queue_resolution(lane->queue)->object, QD_OPEN_BROWSE,
+	                 &queue, error);
+
+	if (rc == 0)
+		rc = qd_browse_batch(queue, &options, &none, error);
+	qd_close(queue);
+	return rc == QD_RC_NO_MSG_AVAILABLE ? 0 : rc;
+}
+
+/* G2 and G3.  What is locked has yet to be judged, so it counts as new. */
 static int review(struct qd_lane *lane, struct qd_error *error)
 {
 	struct qd_gate *gate = lane->gate;
 	int64_t overdue_ms = qd_now_ms() - gate->rules.gap_ms;
+	bool is_blocked = qd_gate_is_blocked(gate);
+	bool has_suspects = false;
 	struct qd_queue_status status;
 	int rc = qd_inquire(lane->queue, &status, error);
 
@@ -121,12 +162,17 @@ static int review(struct qd_lane *lane, struct qd_error *error)
 	     series = series->older) {
 		const struct qd_held *first = qd_series_first(series);
 
-		series->is_suspect = first && first->arrival_ms <= overdue_ms &&
+		series->is_suspect = first && first->arrival_ms <= overdue_ms && !is_blocked &&
 		                     (status.uncommitted_gets == 0 ||
 		                      qd_deadline_left_ms(series->calm_deadline) == 0);
+		series->queued_end = 0;
+		has_suspects |= series->is_suspect;
 		qd_series_ripen(gate, series);
 	}
-	gate->has_news = false;
+	if (has_suspects && gate->rules.skips_gaps &&
+	    (status.delayed > 0 || status.ready > gate->totals.held))
+		rc = look_into_gaps(lane, error);
+	gate->has_news = is_blocked;
 	gate->review_deadline =
 		qd_deadline_after(REVIEW_MS + (int64_t)gate->totals.held / HELD_PER_MS);
 	return rc;

@@ -40,6 +40,15 @@ static inline bool qd_gate_has_rules(const struct qd_gate_rules *rules)
 	return rules->id || rules->number;
 }
 
+/*
+ * For rules that have an id, and a number.  Each fails with QD_RC_BAD_DATA if the message lacks
+ * it.  The id lasts until the next call, and the key is "=" and then any value.
+ */
+int qd_gate_find_id(const struct qd_gate_rules *rules, const struct qd_message *message,
+                    struct qd_bytes *id, struct qd_error *error);
+int qd_gate_find_turn(const struct qd_gate_rules *rules, const struct qd_message *message,
+                      int64_t *number, struct qd_buffer *key, struct qd_error *error);
+
 struct qd_gate_totals {
 	uint64_t duplicates;
 	uint64_t set_aside;

@@ -2,6 +2,7 @@
  * private.h - what the files of lib/gate share.
  *
  * gate.c     which message to get next, and when to look again
+ * rules.c    a message's id, number and key
  * screen.c   what becomes of each message of a batch
  * unit.c     what a unit of work has been given, and its records
  * waiting.c  the messages that have been given back, to be got later
@@ -34,6 +35,8 @@ struct qd_series {
 	int64_t calm_deadline; /* until when a missing event may be on its way to another consumer
 	                        */
 	int64_t reported_gap;  /* the last number that was reported as missing, or -1 */
+	int64_t queued_end; /* one more than the last number in its gap that is on the queue, or 0
+	                     */
 	bool is_ripe;
 	bool is_suspect; /* its first held event is overdue, and is to be looked at */
 };

@@ -20,7 +20,6 @@
 #define CAUSE_BYTES 256
 #define NOTE_BYTES 512
 #define QUOTED_MAX ((size_t)80)
-#define NUMBER_DIGITS_MAX 18
 #define CALM_MS 1000
 
 enum fate {
@@ -62,9 +61,10 @@ static int QD_PRINTF(2, 3) refuse(struct candidate *candidate, const char *forma
 	return decide(candidate, FATE_SET_ASIDE);
 }
 
-static bool is_usable(struct qd_bytes value)
+/* For a failure to find what a rule asks for. */
+static int refuse_if_bad(struct candidate *candidate, int rc, const struct qd_error *error)
 {
-	return value.length > 0 && value.length < QD_KEY_MAX;
+	return rc == QD_RC_BAD_DATA ? refuse(candidate, "%s", error->text) : rc;
 }
 
 /* Whether a lock was refused. */
@@ -79,17 +79,14 @@ static bool is_in_other_hands(struct qd_gate *gate, int rc)
 static int check_id(struct candidate *candidate, struct qd_error *error)
 {
 	struct qd_lane *lane = candidate->lane;
-	struct qd_selector *expression = lane->gate->rules.id;
 	bool is_seen = false;
 	int rc;
 
-	if (!expression)
+	if (!lane->gate->rules.id)
 		return 0;
-	rc = qd_selector_evaluate(expression, candidate->message, &candidate->id, error);
+	rc = qd_gate_find_id(&lane->gate->rules, candidate->message, &candidate->id, error);
 	if (rc != 0)
-		return rc;
-	if (!is_usable(candidate->id))
-		return refuse(candidate, "--dedupe finds no text or whole number in it");
+		return refuse_if_bad(candidate, rc, error);
 	rc = qd_record_lock(lane->connection, lane->gate->seen_table, candidate->id, error);
 	if (is_in_other_hands(lane->gate, rc))
 		return decide(candidate, FATE_LOCKED);
@@ -100,58 +97,28 @@ static int check_id(struct candidate *candidate, struct qd_error *error)
 
 /* ---- Order ---- */
 
-/* Any number of zeros may come first, as in a COBOL field. */
-static bool parse_number(struct qd_bytes text, int64_t *number)
-{
-	const char *digits = text.data;
-	size_t significant = 0;
-
-	*number = 0;
-	for (size_t i = 0; i < text.length; i++) {
-		significant += *number > 0 || digits[i] != '0';
-		if (digits[i] < '0' || digits[i] > '9' || significant > NUMBER_DIGITS_MAX)
-			return false;
-		*number = *number * 10 + (digits[i] - '0');
-	}
-	return text.length > 0;
-}
-
 static int check_number(struct candidate *candidate, struct qd_error *error)
 {
 	struct qd_gate *gate = candidate->lane->gate;
-	struct qd_bytes value;
 	int rc;
 
 	if (!gate->rules.number)
 		return 0;
-	rc = qd_selector_evaluate(gate->rules.number, candidate->message, &value, error);
+	rc = qd_gate_find_turn(&gate->rules, candidate->message, &candidate->number, &gate->key,
+	                       error);
 	if (rc != 0)
-		return rc;
-	if (!parse_number(value, &candidate->number))
-		return refuse(candidate,
-		              "--in-order finds no whole number of up to %d digits in it",
-		              NUMBER_DIGITS_MAX);
-	qd_buffer_clear(&gate->key);
-	qd_buffer_add_byte(&gate->key, '=');
-	if (gate->rules.key) {
-		rc = qd_selector_evaluate(gate->rules.key, candidate->message, &value, error);
-		if (rc != 0)
-			return rc;
-		if (!is_usable(value))
-			return refuse(candidate, "--per finds no text or whole number in it");
-		qd_buffer_add(&gate->key, value.data, value.length);
-	}
-	if (!gate->key.failed)
-		candidate->series = qd_series_of(gate, qd_buffer_bytes(&gate->key));
+		return refuse_if_bad(candidate, rc, error);
+	candidate->series = qd_series_of(gate, qd_buffer_bytes(&gate->key));
 	return candidate->series ? 0 : qd_fail_memory(error);
 }
 
+/* The clock may have been set back since. */
 static int64_t arrival_ms(const struct qd_message *message)
 {
-	return message->commit_time_ns / QD_NS_PER_MS;
+	return QD_MIN(message->commit_time_ns / QD_NS_PER_MS, qd_now_ms());
 }
 
-static void report_gap(const struct candidate *candidate, int64_t waited_ms)
+static void report_gap(const struct candidate *candidate, int64_t waited_ms, const char *remark)
 {
 	struct qd_gate *gate = candidate->lane->gate;
 	struct qd_series *series = candidate->series;
@@ -160,12 +127,12 @@ static void report_gap(const struct candidate *candidate, int64_t waited_ms)
 	char waited[QD_DURATION_TEXT_BYTES];
 	char text[NOTE_BYTES];
 
-	(void)snprintf(
-		text, sizeof(text),
-		"a gap on %s%s%.*s: number %" PRId64 " has waited %s for number %" PRId64 "; %s",
-		qd_queue_name(candidate->lane->queue), key_length > 0 ? " in " : "", key_length,
-		key, candidate->number, qd_duration_format(waited_ms, waited), series->next,
-		gate->rules.skips_gaps ? "going on without it" : "put that, or give --skip-gaps");
+	(void)snprintf(text, sizeof(text),
+	               "a gap on %s%s%.*s: number %" PRId64 " has waited %s for number %" PRId64
+	               "; %s",
+	               qd_queue_name(candidate->lane->queue), key_length > 0 ? " in " : "",
+	               key_length, key, candidate->number, qd_duration_format(waited_ms, waited),
+	               series->next, remark);
 	gate->note(text);
 	gate->totals.gaps++;
 	series->reported_gap = series->next;
@@ -178,15 +145,20 @@ static void report_gap(const struct candidate *candidate, int64_t waited_ms)
 static int judge_gap(struct candidate *candidate)
 {
 	const struct qd_gate_rules *rules = &candidate->lane->gate->rules;
-	int64_t waited_ms = qd_now_ms() - arrival_ms(candidate->message);
+	struct qd_series *series = candidate->series;
+	int64_t since_ms = arrival_ms(candidate->message);
+	int64_t waited_ms = qd_now_ms() - since_ms;
 
 	if (waited_ms < rules->gap_ms)
 		return decide(candidate, FATE_EARLY);
-	if (candidate->series->reported_gap != candidate->series->next)
-		report_gap(candidate, waited_ms);
-	if (rules->skips_gaps) {
-		candidate->series->next = candidate->number;
+	if (rules->skips_gaps && series->queued_end <= series->next) {
+		report_gap(candidate, waited_ms, "going on without it");
+		series->next = candidate->number;
 		candidate->lane->gate->review_deadline = 0; /* for the next gap may be as old */
+	} else if (series->reported_gap != series->next) {
+		report_gap(candidate, waited_ms,
+		           rules->skips_gaps ? "an event in the gap is still on the queue"
+		                             : "put that, or give --skip-gaps");
 	}
 	return decide(candidate, FATE_EARLY);
 }
