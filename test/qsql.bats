@@ -128,6 +128,8 @@ setup() {
 		INSERT INTO t VALUES (:body); COMMIT|it runs in a transaction already
 		PRAGMA synchronous = OFF|it may only read and write rows
 		DROP TABLE log|it may only read and write rows
+		INSERT INTO t VALUES (:body); VACUUM|it may only read and write rows
+		SELECT :body|it writes no table, so every message would be lost
 		DELETE FROM qdeck_units|the tables named qdeck_... are not for it to write
 		INSERT INTO far VALUES (:body)|an attached database is no part of the commit
 		 ; -- nothing|there is no statement
@@ -157,6 +159,19 @@ setup() {
 	yes 'SELECT 1;' | head -c 1100000 >long.sql
 	run -65 qsql Q --db bank.db --sql @long.sql
 	assert_output --partial 'longer than 1048576 bytes'
+}
+
+@test "no message is written to a database that has been replaced" {
+	sql 'PRAGMA journal_mode = WAL'
+	cp bank.db backup.db
+	put Q 1
+	background qsql Q --db bank.db --sql "$INSERT" --follow 2>errors
+	wait_until depth_is Q 0
+	mv backup.db bank.db
+	put Q 2
+	assert_exit 74 $!
+	assert_regex "$(cat errors)" 'bank.db has been moved, replaced or deleted while in use'
+	assert_bodies Q 2
 }
 
 @test "options that do not go together are refused" {
@@ -219,7 +234,7 @@ setup() {
 die() {
 	if [[ ! -e die.so ]]; then
 		cc -D_GNU_SOURCE -shared -fPIC -o die.so "$TESTDATA/die-in-commit.c"
-		qsql Q --db bank.db --sql 'SELECT 1' --where FALSE
+		qsql Q --db bank.db --sql "$INSERT" --where FALSE
 	fi
 	run -137 env "DIE_${1^^}=1" LD_PRELOAD="$PWD/die.so" qsql Q --db bank.db "${@:2}"
 }

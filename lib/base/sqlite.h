@@ -41,6 +41,7 @@
 	X(sqlite3_errcode) \
 	X(sqlite3_errmsg) \
 	X(sqlite3_exec) \
+	X(sqlite3_file_control) \
 	X(sqlite3_finalize) \
 	X(sqlite3_free) \
 	X(sqlite3_get_autocommit) \

@@ -63,6 +63,19 @@ void qd_database_roll_back(struct qd_database *database)
 		(void)qd_sqlite_run(database->handle, "ROLLBACK", &ignored);
 }
 
+/* With a write-ahead log SQLite would go on writing to a file that nobody can open again. */
+static int check_in_place(const struct qd_database *database, struct qd_error *error)
+{
+	int has_moved = 0;
+
+	(void)qd_sqlite.sqlite3_file_control(database->handle, "main", SQLITE_FCNTL_HAS_MOVED,
+	                                     &has_moved);
+	if (!has_moved)
+		return 0;
+	return qd_fail(error, QD_RC_IO, "%.300s has been moved, replaced or deleted while in use",
+	               qd_sqlite.sqlite3_db_filename(database->handle, "main"));
+}
+
 /* ---- The first phase ---- */
 
 static int list_token(void *context, const struct qd_prepared *prepared, struct qd_error *error)
@@ -172,7 +185,8 @@ int qd_database_commit(struct qd_database *database, struct qd_error *error)
 	/* SQLite rolls a transaction back by itself after some failures. */
 	if (!is_in_transaction(database)) {
 		rc = qd_fail(error, QD_RC_BACKED_OUT, "the database has no transaction to commit");
-	} else if (qd_shared_check_two_phase(connection, error) != 0) {
+	} else if (check_in_place(database, error) != 0 ||
+	           qd_shared_check_two_phase(connection, error) != 0) {
 		rc = error->reason;
 	} else if (!unit || qd_unit_is_empty(unit)) {
 		rc = qd_sqlite_run(database->handle, "COMMIT", error);

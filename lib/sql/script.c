@@ -13,6 +13,7 @@
 
 #define PROPERTY_CALL ":property("
 #define OWN_PREFIX "qdeck_"
+#define ROWS_ONLY "it may only read and write rows; give other statements to --init"
 
 struct statement {
 	sqlite3_stmt *handle;
@@ -22,6 +23,7 @@ struct statement {
 struct compilation {
 	struct qd_script *script;
 	const char *objection; /* why the statement was refused, or NULL */
+	bool was_asked;        /* about anything that the statement does */
 };
 
 static const struct {
@@ -157,7 +159,8 @@ static int authorize(void *context, int action, const char *first, const char *s
 			"it runs in a transaction already; leave out BEGIN, COMMIT and SAVEPOINT";
 	else if (action != SQLITE_READ && action != SQLITE_SELECT && action != SQLITE_FUNCTION &&
 	         action != SQLITE_RECURSIVE && (action != SQLITE_PRAGMA || second))
-		objection = "it may only read and write rows; give other statements to --init";
+		objection = ROWS_ONLY;
+	compilation->was_asked = true;
 	if (objection)
 		compilation->objection = objection;
 	return objection ? SQLITE_DENY : SQLITE_OK;
@@ -241,6 +244,7 @@ static int compile_next(struct compilation *compilation, const char **at, bool h
 
 	if (!qd_buffer_reserve(&script->statements, sizeof(statement)))
 		return qd_fail_memory(error);
+	compilation->was_asked = false;
 	if (qd_sqlite.sqlite3_prepare_v2(script->database, *at, -1, &statement.handle, at) !=
 	    SQLITE_OK)
 		return compilation->objection
@@ -248,7 +252,9 @@ static int compile_next(struct compilation *compilation, const char **at, bool h
 		               : fail_statement(script->database, error);
 	if (!statement.handle)
 		return 0;
-	rc = add_parameters(&statement, has_message, error);
+	/* SQLite does not ask about VACUUM, which would fail for every message. */
+	rc = compilation->was_asked ? add_parameters(&statement, has_message, error)
+	                            : qd_fail(error, QD_RC_BAD_DATA, ROWS_ONLY);
 	qd_buffer_add(&script->statements, &statement, sizeof(statement));
 	return rc;
 }
@@ -273,7 +279,14 @@ int qd_script_compile(struct qd_script *script, sqlite3 *database, struct qd_sql
 	}
 	if (script->statements.length == 0)
 		return qd_fail(error, QD_RC_BAD_DATA, "%.200s: there is no statement", sql.name);
-	return script->tables.failed ? qd_fail_memory(error) : 0;
+	if (script->tables.failed)
+		return qd_fail_memory(error);
+	if (has_message && script->tables.length == 0)
+		return qd_fail(error, QD_RC_BAD_DATA,
+		               "%.200s: it writes no table, so every message would be lost; "
+		               "--query is for putting rows",
+		               sql.name);
+	return 0;
 }
 
 void qd_script_free(struct qd_script *script)
