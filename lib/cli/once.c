@@ -10,10 +10,9 @@
  */
 #include "cli/once.h"
 
-#include "base/library.h"
+#include "base/zlib.h"
 
 #include <inttypes.h>
-#include <zlib.h>
 
 #define TABLE "LOADS"
 
@@ -21,12 +20,6 @@ enum state {
 	STATE_STARTED = 1,
 	STATE_FINISHED = 2,
 };
-
-#define ZLIB_FUNCTIONS(X) X(crc32)
-static struct {
-	ZLIB_FUNCTIONS(QD_LIBRARY_POINTER)
-} zlib;
-static struct qd_library library = QD_LIBRARY("libz.so.1", ZLIB_FUNCTIONS, &zlib);
 
 static int read_record(const struct qd_once *once, struct qd_record *record, struct qd_error *error)
 {
@@ -58,7 +51,7 @@ static int recall(struct qd_once *once, struct qd_error *error)
 int qd_once_open(struct qd_once *once, const struct qd_destination *destination, const char *name,
                  struct qd_error *error)
 {
-	int rc = qd_library_load(&library, "--once", error);
+	int rc = qd_zlib_load("--once", error);
 	const char *lock;
 
 	*once = (struct qd_once){ .destination = destination, .name = name };
@@ -88,9 +81,10 @@ void qd_once_see(struct qd_once *once, const struct qd_bytes *records, size_t co
 		uint8_t length[sizeof(uint32_t)];
 
 		qd_put_le32(length, (uint32_t)records[i].length);
-		checksum = zlib.crc32(checksum, length, sizeof(length));
+		checksum = qd_zlib.crc32(checksum, length, sizeof(length));
 		if (records[i].length > 0)
-			checksum = zlib.crc32(checksum, records[i].data, (uInt)records[i].length);
+			checksum =
+				qd_zlib.crc32(checksum, records[i].data, (uInt)records[i].length);
 		once->seen.bytes += records[i].length;
 	}
 	once->seen.count += count;

@@ -7,21 +7,14 @@
  */
 #include "format/gunzip.h"
 
-#include "base/library.h"
 #include "base/os.h"
+#include "base/zlib.h"
 
 #include <limits.h>
-#include <zlib.h>
 
 #define INPUT_BYTES (128 * QD_KIB)
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 #define GZIP_FIRST_BYTE 0x1f
-
-#define ZLIB_FUNCTIONS(X) X(inflateInit2_) X(inflate) X(inflateReset) X(inflateEnd)
-static struct {
-	ZLIB_FUNCTIONS(QD_LIBRARY_POINTER)
-} zlib;
-static struct qd_library library = QD_LIBRARY("libz.so.1", ZLIB_FUNCTIONS, &zlib);
 
 struct qd_gunzip {
 	qd_source_reader *read;
@@ -36,14 +29,14 @@ int qd_gunzip_open(struct qd_bytes start, qd_source_reader *read, void *context,
                    struct qd_gunzip **gunzip, struct qd_error *error)
 {
 	size_t capacity = QD_MAX(start.length, INPUT_BYTES);
-	int rc = qd_library_load(&library, "gzipped input", error);
+	int rc = qd_zlib_load("gzipped input", error);
 	struct qd_gunzip *fresh;
 
 	if (rc != 0)
 		return rc;
 	fresh = qd_os_allocate(sizeof(*fresh) + capacity);
-	if (!fresh || zlib.inflateInit2_(&fresh->stream, GZIP_WINDOW_BITS, ZLIB_VERSION,
-	                                 (int)sizeof(fresh->stream)) != Z_OK) {
+	if (!fresh || qd_zlib.inflateInit2_(&fresh->stream, GZIP_WINDOW_BITS, ZLIB_VERSION,
+	                                    (int)sizeof(fresh->stream)) != Z_OK) {
 		qd_os_free(fresh);
 		return qd_fail_memory(error);
 	}
@@ -59,7 +52,7 @@ int qd_gunzip_open(struct qd_bytes start, qd_source_reader *read, void *context,
 void qd_gunzip_close(struct qd_gunzip *gunzip)
 {
 	if (gunzip)
-		zlib.inflateEnd(&gunzip->stream);
+		qd_zlib.inflateEnd(&gunzip->stream);
 	qd_os_free(gunzip);
 }
 
@@ -76,9 +69,9 @@ static int advance(struct qd_gunzip *gunzip, struct qd_error *error)
 			return 0;
 		if (*stream->next_in != GZIP_FIRST_BYTE)
 			return qd_fail(error, QD_RC_BAD_DATA, "other data follows the gzip data");
-		zlib.inflateReset(stream);
+		qd_zlib.inflateReset(stream);
 	}
-	result = zlib.inflate(stream, Z_NO_FLUSH);
+	result = qd_zlib.inflate(stream, Z_NO_FLUSH);
 	gunzip->is_between_members = result == Z_STREAM_END;
 	if (result == Z_OK || result == Z_STREAM_END || result == Z_BUF_ERROR)
 		return 0;

@@ -1,20 +1,11 @@
 /* gzip.c - compress a stream, as fast as zlib can: higher levels gain little for much work. */
 #include "format/gzip.h"
 
-#include "base/library.h"
 #include "base/os.h"
-
-#define ZLIB_CONST
-#include <zlib.h>
+#include "base/zlib.h"
 
 #define OUTPUT_BYTES (256 * QD_KIB)
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
-
-#define ZLIB_FUNCTIONS(X) X(deflateInit2_) X(deflate) X(deflateEnd)
-static struct {
-	ZLIB_FUNCTIONS(QD_LIBRARY_POINTER)
-} zlib;
-static struct qd_library library = QD_LIBRARY("libz.so.1", ZLIB_FUNCTIONS, &zlib);
 
 struct qd_gzip {
 	qd_gzip_writer *write;
@@ -26,16 +17,16 @@ struct qd_gzip {
 int qd_gzip_open(qd_gzip_writer *write, void *context, struct qd_gzip **gzip,
                  struct qd_error *error)
 {
-	int rc = qd_library_load(&library, "gzipped output", error);
+	int rc = qd_zlib_load("gzipped output", error);
 
 	*gzip = rc == 0 ? qd_os_allocate(sizeof(**gzip)) : NULL;
 	if (!*gzip)
 		return rc != 0 ? rc : qd_fail_memory(error);
 	(*gzip)->write = write;
 	(*gzip)->context = context;
-	if (zlib.deflateInit2_(&(*gzip)->stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
-	                       MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY, ZLIB_VERSION,
-	                       (int)sizeof(z_stream)) == Z_OK)
+	if (qd_zlib.deflateInit2_(&(*gzip)->stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
+	                          MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY, ZLIB_VERSION,
+	                          (int)sizeof(z_stream)) == Z_OK)
 		return 0;
 	qd_os_free(*gzip);
 	*gzip = NULL;
@@ -50,7 +41,8 @@ static int pump(struct qd_gzip *gzip, int flush, struct qd_error *error)
 	do {
 		stream->next_out = gzip->output;
 		stream->avail_out = OUTPUT_BYTES;
-		(void)zlib.deflate(stream, flush); /* it fails only on a stream that is misused */
+		/* It fails only on a stream that is misused. */
+		(void)qd_zlib.deflate(stream, flush);
 		if (stream->avail_out < OUTPUT_BYTES)
 			rc = gzip->write(gzip->context, gzip->output,
 			                 OUTPUT_BYTES - stream->avail_out, error);
@@ -73,6 +65,6 @@ int qd_gzip_finish(struct qd_gzip *gzip, struct qd_error *error)
 void qd_gzip_close(struct qd_gzip *gzip)
 {
 	if (gzip)
-		zlib.deflateEnd(&gzip->stream);
+		qd_zlib.deflateEnd(&gzip->stream);
 	qd_os_free(gzip);
 }

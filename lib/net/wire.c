@@ -6,10 +6,8 @@
  */
 #include "net/wire.h"
 
-#include "base/library.h"
+#include "base/zlib.h"
 #include "format/descriptor.h"
-
-#include <zlib.h>
 
 /* The last byte of each is the version. */
 #define PART_MAGIC "QDP\1"
@@ -26,15 +24,9 @@ enum {
 	HAS_ANY = HAS_CORREL_ID | HAS_GROUP_ID | HAS_EXPIRY,
 };
 
-#define ZLIB_FUNCTIONS(X) X(crc32)
-static struct {
-	ZLIB_FUNCTIONS(QD_LIBRARY_POINTER)
-} zlib;
-static struct qd_library library = QD_LIBRARY("libz.so.1", ZLIB_FUNCTIONS, &zlib);
-
 int qd_wire_load(struct qd_error *error)
 {
-	return qd_library_load(&library, "a channel", error);
+	return qd_zlib_load("a channel", error);
 }
 
 static bool scan_magic(struct qd_scanner *scanner, const char *magic)
@@ -57,7 +49,7 @@ static void scan_name(struct qd_scanner *scanner, char name[QD_NAME_MAX + 1])
 
 static uint32_t checksum_of(const uint8_t *part, size_t length)
 {
-	return (uint32_t)zlib.crc32(0, part + CHECKED_FROM, (uInt)(length - CHECKED_FROM));
+	return (uint32_t)qd_zlib.crc32(0, part + CHECKED_FROM, (uInt)(length - CHECKED_FROM));
 }
 
 void qd_part_encode(const struct qd_part *part, struct qd_buffer *out)

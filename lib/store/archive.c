@@ -9,11 +9,10 @@
  */
 #include "store/archive.h"
 
-#include "base/library.h"
+#include "base/zlib.h"
 #include "store/checksum.h"
 
 #include <stdio.h>
-#include <zlib.h>
 
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 #define MEMORY_LEVEL 8
@@ -32,14 +31,6 @@ static const uint8_t parcel_end[] = { 0x03, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
 #define PARCEL_LOAD_MAX (32 * QD_KIB)
 #define FOOTER_LOAD_BYTES (2 * sizeof(uint64_t) + sizeof(uint32_t))
 #define FOOTER_BYTES (FOOTER_LOAD_BYTES + PARCEL_EXTRA_BYTES)
-
-#define ZLIB_FUNCTIONS(X)                                                                          \
-	X(deflateInit2_)                                                                           \
-	X(deflate) X(deflateReset) X(deflateEnd) X(inflateInit2_) X(inflate) X(inflateEnd)
-static struct {
-	ZLIB_FUNCTIONS(QD_LIBRARY_POINTER)
-} zlib;
-static struct qd_library library = QD_LIBRARY("libz.so.1", ZLIB_FUNCTIONS, &zlib);
 
 /* zlib's memory comes through the seam, like all the rest of the store's. */
 static void *allocate(void *unused, uInt count, uInt size)
@@ -136,10 +127,10 @@ static int write_member(struct writing *writing, struct qd_error *error)
 	stream->avail_in = (uInt)writing->plain.length;
 	stream->next_out = qd_buffer_reserve(&writing->packed, PACKED_BYTES_MAX);
 	stream->avail_out = PACKED_BYTES_MAX;
-	if (!stream->next_out || zlib.deflate(stream, Z_FINISH) != Z_STREAM_END)
+	if (!stream->next_out || qd_zlib.deflate(stream, Z_FINISH) != Z_STREAM_END)
 		return qd_fail_memory(error);
 	writing->packed.length = PACKED_BYTES_MAX - stream->avail_out;
-	zlib.deflateReset(stream);
+	qd_zlib.deflateReset(stream);
 	qd_buffer_add_le64(&writing->index, writing->written + writing->packed.length);
 	return append_packed(writing, error);
 }
@@ -183,15 +174,15 @@ int qd_archive_write(int from, uint64_t length, struct qd_bytes notes, int to, c
 	struct writing writing = { .name = name,
 		                   .to = to,
 		                   .stream = { .zalloc = allocate, .zfree = release } };
-	int reason = qd_library_load(&library, "compressing history", error);
+	int reason = qd_zlib_load("compressing history", error);
 
 	if (reason != 0)
 		return reason;
 	/* Somebody is waiting for this, and higher levels gain little for several times the work.
 	 */
-	if (zlib.deflateInit2_(&writing.stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
-	                       MEMORY_LEVEL, Z_DEFAULT_STRATEGY, ZLIB_VERSION,
-	                       (int)sizeof(z_stream)) != Z_OK)
+	if (qd_zlib.deflateInit2_(&writing.stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
+	                          MEMORY_LEVEL, Z_DEFAULT_STRATEGY, ZLIB_VERSION,
+	                          (int)sizeof(z_stream)) != Z_OK)
 		return qd_fail_memory(error);
 	qd_buffer_add_le64(&writing.index, length);
 	for (uint64_t number = 0; reason == 0 && number < member_count(length); number++) {
@@ -203,7 +194,7 @@ int qd_archive_write(int from, uint64_t length, struct qd_bytes notes, int to, c
 	qd_buffer_add(&writing.index, notes.data, notes.length);
 	if (reason == 0)
 		reason = write_index(&writing, error);
-	zlib.deflateEnd(&writing.stream);
+	qd_zlib.deflateEnd(&writing.stream);
 	qd_buffer_free(&writing.plain);
 	qd_buffer_free(&writing.packed);
 	qd_buffer_free(&writing.index);
@@ -312,11 +303,11 @@ static int inflate_packed(struct qd_archive *archive, size_t length, struct qd_b
 
 	qd_buffer_clear(plain);
 	stream.next_out = qd_buffer_extend(plain, length);
-	if (!stream.next_out || zlib.inflateInit2_(&stream, GZIP_WINDOW_BITS, ZLIB_VERSION,
-	                                           (int)sizeof(stream)) != Z_OK)
+	if (!stream.next_out || qd_zlib.inflateInit2_(&stream, GZIP_WINDOW_BITS, ZLIB_VERSION,
+	                                              (int)sizeof(stream)) != Z_OK)
 		return qd_fail_memory(error);
-	result = zlib.inflate(&stream, Z_FINISH);
-	zlib.inflateEnd(&stream);
+	result = qd_zlib.inflate(&stream, Z_FINISH);
+	qd_zlib.inflateEnd(&stream);
 	if (result == Z_MEM_ERROR)
 		return qd_fail_memory(error);
 	return result == Z_STREAM_END && stream.avail_out == 0 ? 0 : damaged(archive->name, error);
@@ -327,7 +318,7 @@ static int load_member(struct qd_archive *archive, uint64_t number, struct qd_bu
 {
 	uint64_t start = number > 0 ? qd_get_le64(archive->ends + (number - 1) * sizeof(start)) : 0;
 	uint64_t length = qd_get_le64(archive->ends + number * sizeof(start)) - start;
-	int reason = qd_library_load(&library, "gzipped history", error);
+	int reason = qd_zlib_load("gzipped history", error);
 
 	if (reason == 0 && length > PACKED_BYTES_MAX)
 		reason = damaged(archive->name, error);
