@@ -62,15 +62,20 @@ cron() {
 	cron dlqhandler
 	assert grep -q P001 mail/MILL/*
 	qmove REVIEW APPROVED
-	run -0 qjob day.jcl --set "PAYMENTS=$(date +%F).txt"
+	run -0 qjob day.jcl --set PAYMENTS=/dev/null
 	cron qdepth-alert
 	assert_equal "$(cut -d : -f 1 pages.log | xargs)" 'raise raise raise clear clear clear'
 }
 
-@test "the proof fails over one cent in any of the books" {
+@test "bad lines are rejected, and the proof fails over one cent in any of the books" {
 	open_bank
-	grep P003 payments.txt >one.txt
+	grep P003 payments.txt >good
+	for change in s/{P003,MILL}/'    '/ 's/UPLAND/      /' "s/MILL/M'LL/" 's/ 0/ -/' 's/0$//' 's/$/1/'; do
+		sed "$change" good
+	done >bad
+	sed 's/$/\r/' bad good >one.txt
 	FRAUD_SECONDS=60 run -0 qjob day.jcl --set PAYMENTS=one.txt
+	assert_equal "$(qbrowse REJECTED)" "$(cat bad)"
 	for place in harbour:accounts harbour:habits view:balances rebuilt:balances upland:balances; do
 		sqlite3 "${place%:*}.db" "UPDATE ${place#*:} SET cents = cents + 1"
 		run -8 bin/reconcile
