@@ -157,9 +157,10 @@ static void check_projection(void)
 {
 	struct qd_error error;
 
-	if (qd_gate_has_rules(&selection.rules) || stopping.exclusive)
-		qd_cli_usage("--project takes nothing from the queue, so --dedupe, --in-order and "
-		             "--exclusive are for whatever fills that");
+	if (stopping.exclusive)
+		qd_cli_usage("--project takes nothing from the queue, so it cannot be --exclusive");
+	if (selection.rules.skips_gaps)
+		qd_cli_usage("--project never skips a gap; put an event that fills it");
 	if (!request.as_of)
 		return;
 	if (stopping.wait_ms != 0)
@@ -308,9 +309,7 @@ static int apply(const struct qd_arguments *arguments, struct qd_error *error)
 static int next_events(void *context, const struct qd_get_options *options, struct qd_batch *batch,
                        struct qd_error *error)
 {
-	struct qd_projection *source = context;
-
-	return qd_replay_next(&source->replay, options, batch, error);
+	return qd_projection_next(context, options, batch, error);
 }
 
 static int apply_events(void *context, struct qd_batch *batch, struct qd_error *error)
@@ -335,6 +334,7 @@ static int catch_up(bool is_verbose, struct qd_error *error)
 {
 	static const struct qd_cli_handlers handlers = { .handle = apply_events,
 		                                         .abandon = abandon_events };
+	uint64_t count;
 	int rc;
 
 	consumer.handlers = &handlers;
@@ -346,11 +346,12 @@ static int catch_up(bool is_verbose, struct qd_error *error)
 	rc = qd_cli_consume(&consumer, error);
 	if (rc == 0)
 		rc = qd_projection_finish(&projection, error);
+	count = (uint64_t)(projection.committed.applied - projection.start.applied);
 	if (is_verbose)
 		qd_cli_note("%" PRIu64 " event%s applied; %s has gone from seq %" PRId64
 		            " to seq %" PRId64,
-		            consumer.count, qd_cli_plural(consumer.count), projection.name,
-		            projection.start.seq, projection.committed.seq);
+		            count, qd_cli_plural(count), projection.name, projection.start.seq,
+		            projection.committed.seq);
 	return rc;
 }
 
@@ -368,6 +369,7 @@ static int project(const struct qd_arguments *arguments, struct qd_error *error)
 	projection.queue = consumer.queue;
 	projection.database = database;
 	projection.script = &script;
+	projection.rules = &selection.rules;
 	projection.follows = stopping.wait_ms != 0;
 	rc = qd_projection_start(&projection, error);
 	return rc != 0 ? rc : catch_up(arguments->verbose, error);
@@ -398,8 +400,9 @@ int main(int argc, char *argv[])
 	qd_cli_parse(&tool, argc, argv, &arguments);
 	check_request(&arguments);
 	status = run(&arguments, &error) == 0 ? QD_EXIT_OK : qd_cli_report(&error);
-	status = qd_cli_gating_report(&consumer.gate.totals, consumer.queue, arguments.verbose,
-	                              status);
+	status = qd_cli_gating_report(projection.name ? &projection.sieve.totals
+	                                              : &consumer.gate.totals,
+	                              consumer.queue, arguments.verbose, status);
 	qd_projection_close(&projection);
 	qd_applier_free(&applier);
 	qd_script_free(&script);

@@ -184,3 +184,71 @@ put_at() {
 	assert_output --partial 'words is a virtual table'
 	assert_rows "SELECT * FROM words('1')" 1
 }
+
+# ---- Duplicates and order ----
+
+# A body such as A2 is event 2 of the key A.
+sifted() {
+	project --init 'CREATE TABLE IF NOT EXISTS t (body CHECK (body <> "A9"), seq)' \
+		--sql 'INSERT INTO t VALUES (:body, :seq)' \
+		--in-order 'substr(body, 2)' --per 'substr(body, 1, 1)' "$@"
+}
+
+@test "a projection drops duplicates and holds early events, and both go back in time with it" {
+	put_at 09:00 A2 B1 A2 A4 B1
+	put_at 10:00 A1
+	put_at 11:00 A3 B3 A1
+	run -0 sifted --dedupe body -n 5 -v --snapshot-every 1
+	assert_line 'qsql: 1 event applied; sums has gone from seq 0 to seq 5'
+	assert_line 'qsql: 1 duplicate dropped'
+	run -1 sifted --dedupe body --snapshot-every 2
+	assert_output --regexp '^qsql: a gap on sums in B: number 3 has waited .* for number 2; put that$'
+	all='B1|2 A1|6 A2|1 A3|7 A4|4'
+	assert_rows 'SELECT * FROM t' "$all"
+	run -0 sifted --dedupe body --as-of '2024-07-01 10:30' -v
+	assert_line 'qsql: 0 events applied; sums has gone from seq 6 to seq 6'
+	assert_rows 'SELECT body FROM t' 'B1 A1 A2'
+	for options in '' --rebuild; do
+		run -0 sifted --dedupe body --gap-timeout 36500d $options
+		assert_output 'qsql: sums holds 1 early event; --gap-timeout 0 names what is missing'
+		assert_rows 'SELECT * FROM t' "$all"
+	done
+}
+
+@test "a projection's ids age by the times of its events, and it keeps to its options" {
+	put_at 09:00 1 1
+	put_at 09:30 1 20
+	put_at 10:10 1 20
+	project --sql "$ADD" --dedupe body --dedupe-for 1h
+	assert_rows 'SELECT * FROM total' 1022
+	run -65 project --sql "$ADD"
+	assert_output --partial 'sums was built with --dedupe; go on like that, or give --rebuild'
+	project --sql "$ADD" --rebuild
+	assert_rows 'SELECT * FROM total' 1044
+	run -65 project --sql "$ADD" --dedupe body
+}
+
+@test "a projection stops at an event that is late, has no number, or is refused when its turn comes" {
+	put EVENTS A7 A7 Ax A9 A8
+	run -65 sifted --first-number 7
+	assert_output --partial 'cannot apply event 2: number 7 comes too late'
+	run -65 sifted --first-number 7 --where 'seq > 2'
+	assert_output --partial 'cannot apply event 3: --in-order finds no whole number'
+	run -65 sifted --first-number 7 --where 'seq > 3'
+	assert_output --regexp 'cannot apply event 4: CHECK .* with --where and --rebuild'
+	assert_rows 'SELECT body FROM t' A7
+}
+
+@test "a following projection reports a gap, and an event that it has held is whole" {
+	printf '2\0\377' | qput EVENTS -f raw -p 7 --correl-id c -P note=x --reply-to BACK
+	fields=':seq, hex(:body_blob), :msg_id, :correl_id, :priority, :put_time, :reply_to, :ccsid, @note'
+	sql 'CREATE TABLE held (row); CREATE TABLE direct (row)'
+	background project --sql "INSERT INTO held VALUES (json_array($fields))" --follow \
+		--in-order 'substr(body, 1, 1)' --gap-timeout 100ms 2>errors
+	wait_until grep -q 'for number 1' errors
+	put EVENTS 1
+	wait_until rows_are 'SELECT count(*) FROM held' 2
+	qsql EVENTS --db bank.db --sql "INSERT INTO direct VALUES (json_array($fields))"
+	assert_rows 'SELECT * FROM held ORDER BY 1' "$(sql 'SELECT * FROM direct ORDER BY 1')"
+	assert_equal "$(wc -l <errors)" 1
+}

@@ -176,7 +176,7 @@ setup() {
 
 @test "options that do not go together are refused" {
 	for words in '--sql x --query x' '--query x --follow' '--query x --dedupe seq' '--sql x --rebuild' \
-		'--sql x --create' '--sql x --project p --in-order seq' '--sql x --per seq' '' \
+		'--sql x --create' '--sql x --project p --in-order seq --skip-gaps' '--sql x --per seq' '' \
 		'--sql x --project p --as-of now --follow' '--sql x --project p --as-of never'; do
 		# shellcheck disable=SC2086
 		run -64 qsql Q --db bank.db $words

@@ -49,6 +49,16 @@ int qd_gate_find_id(const struct qd_gate_rules *rules, const struct qd_message *
 int qd_gate_find_turn(const struct qd_gate_rules *rules, const struct qd_message *message,
                       int64_t *number, struct qd_buffer *key, struct qd_error *error);
 
+struct qd_gap {
+	struct qd_bytes key; /* as qd_gate_find_turn gave it */
+	int64_t number;      /* of the event behind it */
+	int64_t missing;
+	int64_t waited_ms;
+};
+
+void qd_gap_report(const struct qd_gap *gap, const char *place, const char *remark,
+                   void (*note)(const char *text));
+
 struct qd_gate_totals {
 	uint64_t duplicates;
 	uint64_t set_aside;

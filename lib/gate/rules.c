@@ -1,6 +1,13 @@
-/* rules.c - find in a message the id, the number and the key that the rules ask for. */
+/* rules.c - find the id, the number and the key that the rules ask for, and tell of a gap. */
 #include "gate/gate.h"
 
+#include "format/duration.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define NOTE_BYTES 512
+#define QUOTED_MAX ((size_t)80)
 #define NUMBER_DIGITS_MAX 18
 
 static int find_name(struct qd_selector *expression, const char *option,
@@ -57,4 +64,20 @@ int qd_gate_find_turn(const struct qd_gate_rules *rules, const struct qd_message
 		qd_buffer_add(key, value.data, value.length);
 	}
 	return key->failed ? qd_fail_memory(error) : 0;
+}
+
+void qd_gap_report(const struct qd_gap *gap, const char *place, const char *remark,
+                   void (*note)(const char *text))
+{
+	int key_length = (int)QD_MIN(gap->key.length > 0 ? gap->key.length - 1 : 0, QUOTED_MAX);
+	char waited[QD_DURATION_TEXT_BYTES];
+	char text[NOTE_BYTES];
+
+	(void)snprintf(text, sizeof(text),
+	               "a gap on %s%s%.*s: number %" PRId64 " has waited %s for number %" PRId64
+	               "; %s",
+	               place, key_length > 0 ? " in " : "", key_length,
+	               (const char *)gap->key.data + 1, gap->number,
+	               qd_duration_format(QD_MAX(gap->waited_ms, 0), waited), gap->missing, remark);
+	note(text);
 }

@@ -11,15 +11,12 @@
 
 #include "base/clock.h"
 #include "base/os.h"
-#include "format/duration.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #define CAUSE_BYTES 256
-#define NOTE_BYTES 512
-#define QUOTED_MAX ((size_t)80)
 #define CALM_MS 1000
 
 enum fate {
@@ -122,18 +119,9 @@ static void report_gap(const struct candidate *candidate, int64_t waited_ms, con
 {
 	struct qd_gate *gate = candidate->lane->gate;
 	struct qd_series *series = candidate->series;
-	const char *key = (const char *)series->key.data + 1;
-	int key_length = (int)QD_MIN(series->key.length - 1, QUOTED_MAX);
-	char waited[QD_DURATION_TEXT_BYTES];
-	char text[NOTE_BYTES];
+	const struct qd_gap gap = { series->key, candidate->number, series->next, waited_ms };
 
-	(void)snprintf(text, sizeof(text),
-	               "a gap on %s%s%.*s: number %" PRId64 " has waited %s for number %" PRId64
-	               "; %s",
-	               qd_queue_name(candidate->lane->queue), key_length > 0 ? " in " : "",
-	               key_length, key, candidate->number, qd_duration_format(waited_ms, waited),
-	               series->next, remark);
-	gate->note(text);
+	qd_gap_report(&gap, qd_queue_name(candidate->lane->queue), remark, gate->note);
 	gate->totals.gaps++;
 	series->reported_gap = series->next;
 }

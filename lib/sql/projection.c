@@ -2,12 +2,14 @@
  * projection.c - apply a queue's history to a database, in order and with nothing left out.
  *
  * P1  The position commits in the transaction that has the events before it.
- * P2  Only the selection passes over an event: a gap, or one that the script refuses, ends the run.
+ * P2  Only the selection and the sieve pass over an event: a gap in the history, or an event that
+ *     is refused, ends the run.
  * P3  As of a time means up to the first event that was committed after it, so that a clock which
  *     was set back leaves no hole.
  */
 #include "sql/projection.h"
 
+#include "base/clock.h"
 #include "base/os.h"
 
 #include <errno.h>
@@ -18,6 +20,7 @@
 #include <unistd.h>
 
 #define NOTE_BYTES 512
+#define REVIEW_MS 500
 #define POSITION "seq, applied, time_ms"
 
 /* The columns of what is read here. */
@@ -116,6 +119,9 @@ static void enrol(struct qd_projection *projection, struct qd_sql *sql, int64_t 
 	                     projection->name);
 	projection->committed = position_of(row);
 	*queue_id = row[QUEUE_ID];
+	projection->sieve = (struct qd_sieve){ projection->rules, projection->script,
+		                               projection->name, .note = projection->note };
+	qd_sieve_open(&projection->sieve, sql, row[ID], projection->rebuilds || row[SEQ] == 0);
 	qd_model_open(&projection->model, sql, row[ID], projection->script);
 	if (projection->snapshot_every > 0)
 		qd_model_check_copyable(&projection->model, sql);
@@ -200,6 +206,30 @@ int qd_projection_start(struct qd_projection *projection, struct qd_error *error
 	return sql.rc != 0 ? sql.rc : qd_projection_commit(projection, error);
 }
 
+/* ---- Reading ---- */
+
+int qd_projection_next(struct qd_projection *projection, const struct qd_get_options *options,
+                       struct qd_batch *batch, struct qd_error *error)
+{
+	struct qd_sql sql = { projection->script->database, error, 0 };
+	int64_t deadline = qd_deadline_after(options->wait_ms);
+	struct qd_get_options slice = *options;
+	int rc;
+
+	if (!projection->rules->number || projection->as_of_ms != 0)
+		return qd_replay_next(&projection->replay, options, batch, error);
+	do {
+		slice.wait_ms = qd_shorter_wait_ms(qd_deadline_left_ms(deadline), REVIEW_MS);
+		rc = qd_replay_next(&projection->replay, &slice, batch, error);
+		projection->is_dry = rc == QD_RC_NO_MSG_AVAILABLE;
+		if (projection->is_dry && qd_deadline_left_ms(projection->review_deadline) == 0) {
+			qd_sieve_report_gaps(&projection->sieve, &sql);
+			projection->review_deadline = qd_deadline_after(REVIEW_MS);
+		}
+	} while (projection->is_dry && sql.rc == 0 && qd_deadline_left_ms(deadline) != 0);
+	return sql.rc != 0 ? sql.rc : rc;
+}
+
 /* ---- Applying ---- */
 
 static void take_snapshot(const struct qd_projection *projection, struct qd_sql *sql)
@@ -230,29 +260,29 @@ static int64_t time_ms_of(const struct qd_message *event)
 	return event->commit_time_ns / QD_NS_PER_MS;
 }
 
-/* Returns how many it has applied. */
+/* Returns how many it has dealt with. */
 static size_t apply_events(struct qd_projection *projection, struct qd_sql *sql,
                            const struct qd_batch *batch)
 {
 	struct qd_projection_position *position = &projection->position;
+	int64_t every = projection->snapshot_every;
 	size_t count = 0;
 
 	for (; sql->rc == 0 && count < batch->count; count++) {
 		const struct qd_message *event = &batch->messages[count];
+		int64_t time_ms = QD_MAX(position->time_ms, time_ms_of(event));
+		int64_t applied;
 
 		if (projection->as_of_ms != 0 && time_ms_of(event) > projection->as_of_ms) /* P3 */
 			break;
-		sql->rc = qd_script_run(projection->script, event, NULL, NULL, sql->error);
-		if (sql->rc == 0)
-			sql->rc = qd_script_check_deferred(projection->script, sql->error);
+		applied = qd_sieve_apply(&projection->sieve, sql, event, time_ms);
 		if (sql->rc != 0)
 			break;
 		warn_if_fleeting(projection, event);
 		position->seq = (int64_t)event->seq;
-		position->time_ms = QD_MAX(position->time_ms, time_ms_of(event));
-		position->applied++;
-		if (projection->snapshot_every > 0 &&
-		    position->applied % projection->snapshot_every == 0)
+		position->time_ms = time_ms;
+		position->applied += applied;
+		if (every > 0 && position->applied % every < applied)
 			take_snapshot(projection, sql);
 	}
 	return count;
@@ -262,6 +292,7 @@ int qd_projection_apply(struct qd_projection *projection, struct qd_batch *batch
                         struct qd_error *error)
 {
 	const struct qd_projection_position before = projection->position;
+	const struct qd_gate_totals totals = projection->sieve.totals;
 	struct qd_sql sql = begin(projection, error);
 	size_t count;
 
@@ -269,14 +300,18 @@ int qd_projection_apply(struct qd_projection *projection, struct qd_batch *batch
 	count = apply_events(projection, &sql, batch);
 	projection->has_ended = count < batch->count;
 	batch->count = count;
-	if (sql.rc != 0 && projection->script->is_at_fault) { /* P2 */
+	if (sql.rc != 0 && projection->sieve.refused_seq != 0) { /* P2 */
+		uint64_t seq = projection->sieve.refused_seq;
+
 		qd_error_prefix(error, "%s cannot apply event %" PRIu64 ": ", projection->name,
-		                batch->messages[count].seq);
-		qd_error_append(error, "; change --sql, or leave the event out with --where");
+		                seq);
+		qd_error_append(error, "; change --sql, or leave the event out with --where%s",
+		                seq != batch->messages[count].seq ? " and --rebuild" : "");
 		if (qd_sqlite.sqlite3_get_autocommit(sql.database))
 			return sql.rc;
 		projection->refusal = *error;
 		projection->position = before;
+		projection->sieve.totals = totals;
 		sql.rc = 0;
 		qd_sql_do(&sql, "ROLLBACK TO batch");
 		(void)apply_events(projection, &sql, batch);
@@ -294,6 +329,7 @@ int qd_projection_commit(struct qd_projection *projection, struct qd_error *erro
 
 	if (!projection->has_ended)
 		position->seq = QD_MAX(position->seq, (int64_t)projection->replay.place.passed);
+	qd_sieve_forget(&projection->sieve, &sql, position->time_ms);
 	has_moved =
 		qd_sql_numbers(&sql, NULL, 0,
 	                       "UPDATE qdeck_projections SET (" POSITION ") = (%lld, %lld, %lld)"
@@ -321,10 +357,18 @@ void qd_projection_roll_back(struct qd_projection *projection)
 
 int qd_projection_finish(struct qd_projection *projection, struct qd_error *error)
 {
+	struct qd_sql sql = { projection->script->database, error, 0 };
+
 	if (projection->refusal.reason != 0) {
 		*error = projection->refusal;
 		return error->reason;
 	}
+	if (projection->is_dry)
+		qd_sieve_report_gaps(&projection->sieve, &sql);
+	if (projection->is_dry && projection->sieve.totals.gaps == 0)
+		qd_sieve_note_held(&projection->sieve, &sql);
+	if (sql.rc != 0)
+		return sql.rc;
 	if (projection->has_ended ||
 	    (int64_t)projection->replay.place.passed <= projection->committed.seq)
 		return 0;
@@ -334,6 +378,7 @@ int qd_projection_finish(struct qd_projection *projection, struct qd_error *erro
 void qd_projection_close(struct qd_projection *projection)
 {
 	qd_replay_close(&projection->replay);
+	qd_sieve_free(&projection->sieve);
 	qd_model_free(&projection->model);
 }
 

@@ -2,7 +2,7 @@
  * projection.h - build a read model from a queue's history, and keep its position beside it.
  *
  * Fill in the first members of a zeroed projection and start it.  Give qd_projection_apply what
- * its replay yields, commit now and then, finish it, and close it whatever has happened.
+ * qd_projection_next yields, commit now and then, finish it, and close it whatever has happened.
  */
 #ifndef QD_SQL_PROJECTION_H
 #define QD_SQL_PROJECTION_H
@@ -10,11 +10,12 @@
 #include "qdeck-database.h"
 #include "replay/replay.h"
 #include "sql/model.h"
+#include "sql/sieve.h"
 
 struct qd_projection_position {
 	int64_t seq;     /* of the last event passed, selected or not */
 	int64_t applied; /* how many were applied */
-	int64_t time_ms; /* the latest at which one of those was committed */
+	int64_t time_ms; /* the latest at which a selected one was committed */
 };
 
 struct qd_projection {
@@ -23,6 +24,7 @@ struct qd_projection {
 	struct qd_queue *queue; /* open for browsing */
 	struct qd_database *database;
 	struct qd_script *script;
+	const struct qd_gate_rules *rules;
 	int64_t snapshot_every; /* events; 0: never */
 	bool rebuilds;
 	int64_t as_of_ms; /* 0: as far as the queue goes */
@@ -39,6 +41,9 @@ struct qd_projection {
 	struct qd_error refusal; /* its reason is 0 if there was none */
 
 	bool has_met_fleeting;
+	bool is_dry;             /* the latest read found no event */
+	int64_t review_deadline; /* for the next look for gaps */
+	struct qd_sieve sieve;
 	struct qd_replay replay;
 	struct qd_model model;
 };
@@ -48,6 +53,10 @@ struct qd_projection {
  * if the events that it then needs are no longer kept; QD_RC_OBJECT_IN_USE if another run has it.
  */
 int qd_projection_start(struct qd_projection *projection, struct qd_error *error);
+
+/* As qd_replay_next.  When there is no event, it reports gaps. */
+int qd_projection_next(struct qd_projection *projection, const struct qd_get_options *options,
+                       struct qd_batch *batch, struct qd_error *error);
 
 /* Cuts the batch short if it ends there.  After a failure, roll back and close. */
 int qd_projection_apply(struct qd_projection *projection, struct qd_batch *batch,
