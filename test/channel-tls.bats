@@ -1,4 +1,4 @@
-# Channels over TLS, and the steps of qdeck-cluster(7).
+# The steps of qdeck-cluster(7), with TLS.  nats.bats has what TLS refuses.
 # passes: plain
 load helper
 load nats
@@ -7,63 +7,6 @@ load channels
 teardown() {
 	common_teardown
 	nats_stop
-}
-
-# refuses REASON - the sender fails so, and keeps its message.
-refuses() {
-	run -69 qchannel -m HERE
-	assert_output --partial "[$1 "
-	assert_equal "$(qdepth -m HERE --count THERE)" 1
-}
-
-has_claimed() {
-	grep -rqs "qdeck.receipt.$CHANNEL.claim" "$NATS_DIR/1/jetstream"
-}
-
-secure_pair() {
-	pair
-	mqsc HERE "ALTER CHANNEL($CHANNEL) CHLTYPE(SDR) SSLCIPH(ANY_TLS12_OR_HIGHER)"
-	mqsc THERE "ALTER CHANNEL($CHANNEL) CHLTYPE(RCVR) SSLCIPH(ANY_TLS12_OR_HIGHER)"
-	qput -m HERE OUT -d private
-}
-
-@test "SSLCIPH never falls back to a server that offers no TLS" {
-	nats_start 1
-	secure_pair
-	refuses 2393
-	run -69 qchannel -m THERE
-	assert_equal "$(nats_streams 1)" ''
-}
-
-@test "a certificate that is untrusted, or for another name, is refused" {
-	nats_certify ours
-	nats_certify theirs
-	nats_certify server theirs DNS:localhost
-	nats_start 1 "$(nats_tls server)"
-	secure_pair
-	mqsc HERE "ALTER QMGR NATSURL('localhost:$(nats_port 1 client)')"
-	refuses 2393
-	mqsc HERE "ALTER QMGR NATSCA('$PWD/ours.pem')"
-	refuses 2393
-	mqsc HERE "ALTER QMGR NATSCA('$PWD/theirs.pem')" \
-		"ALTER CHANNEL($CHANNEL) CHLTYPE(SDR) CONNAME('$NATS_URL')"
-	refuses 2393
-	mqsc HERE "ALTER CHANNEL($CHANNEL) CHLTYPE(SDR) CONNAME('')"
-	qchannel -m HERE
-}
-
-@test "a password comes from a file, and shows in no dump, status or message" {
-	nats_start 1 'authorization { user: shop, password: opensesame }'
-	pair
-	echo shop:opensesamx >credentials
-	mqsc HERE "ALTER QMGR NATSCRED('$PWD/credentials')"
-	run -77 qchannel -m HERE
-	refute_output --partial opensesam
-	echo shop:opensesame >credentials
-	qchannel -m HERE
-	run -10 qadmin -m HERE -c "ALTER CHANNEL($CHANNEL) CHLTYPE(SDR) CONNAME('nats://shop:opensesame@127.0.0.1')"
-	refute_output --partial opensesam
-	run ! grep -r opensesam "$QDECK_HOME"
 }
 
 # The page's display that holds this text, for servers and files that are here.
@@ -116,25 +59,4 @@ configure_server() {
 
 	mqsc SHOP "ALTER QMGR NATSCERT('') NATSKEY('')"
 	run -10 qadmin -m SHOP -c 'PING CHANNEL(TO.BANK)'
-}
-
-@test "a tls:// in NATSURL holds for the servers of a CONNAME too" {
-	nats_start 1
-	pair
-	mqsc HERE "ALTER QMGR NATSURL('${NATS_URL/nats/tls}')" \
-		"ALTER CHANNEL($CHANNEL) CHLTYPE(SDR) CONNAME('$NATS_URL')"
-	qput -m HERE OUT -d private
-	refuses 2393
-}
-
-@test "a user who may not ask for the server's version still sits out a silence" {
-	nats_start 1 'authorization { users: [{ user: shop, password: x, permissions: { publish: { deny: "$SYS.>" }}}]}'
-	pair
-	echo shop:x >credentials
-	mqsc THERE "ALTER QMGR NATSCRED('$PWD/credentials') NATSWAIT(1500)"
-	background qchannel -m THERE --follow
-	wait_until has_claimed
-	kill -STOP "$(nats_pid 1)"
-	wait_until status_is THERE status RETRYING
-	status_is THERE lstrc 2538
 }
