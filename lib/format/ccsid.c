@@ -23,9 +23,10 @@ static const struct {
 	{ 1251, "CP1251" },     { 1252, "CP1252" },     { 1253, "CP1253" },
 	{ 1254, "CP1254" },     { 1255, "CP1255" },     { 1256, "CP1256" },
 	{ 1257, "CP1257" },     { 1258, "CP1258" },     { 1363, "CP949" },
-	{ 1383, "EUC-CN" },     { 1386, "GBK" },        { 5346, "CP1250" },
-	{ 5347, "CP1251" },     { 5348, "CP1252" },     { 5488, "GB18030" },
-	{ 13488, "UTF-16BE" },  { 17584, "UTF-16BE" },
+	{ 1383, "EUC-CN" },     { 1386, "GBK" },        { 5026, "IBM930" },
+	{ 5035, "IBM939" },     { 5346, "CP1250" },     { 5347, "CP1251" },
+	{ 5348, "CP1252" },     { 5488, "GB18030" },    { 13488, "UTF-16BE" },
+	{ 17584, "UTF-16BE" },
 };
 
 char *qd_ccsid_name(int32_t ccsid, char name[QD_CCSID_NAME_BYTES])
@@ -87,7 +88,7 @@ static int run(iconv_t handle, char **from, size_t *left, struct qd_buffer *out)
 		result = iconv(handle, from, left, &to, &room);
 		out->length = (size_t)((uint8_t *)to - out->data);
 		if (result != ICONV_FAILED)
-			return 0;
+			return result == 0 ? 0 : EILSEQ; /* it counts what it has substituted */
 		if (errno != E2BIG)
 			return errno;
 	}
@@ -121,10 +122,52 @@ static int convert(struct qd_converter *converter, int32_t from, int32_t to, str
 	               text->length - left + 1, from, to);
 }
 
+/* For these pages of two-byte characters, glibc writes SUB or a likeness and reports nothing. */
+static bool may_substitute(int32_t ccsid)
+{
+	static const int32_t pages[] = { 930,  932,  933,  935,  937,  939,  943, 954,
+		                         1364, 1371, 1388, 1390, 1399, 5026, 5035 };
+
+	for (size_t i = 0; i < QD_COUNT_OF(pages); i++)
+		if (pages[i] == ccsid)
+			return true;
+	return false;
+}
+
+static bool has_same_characters(int32_t first_ccsid, struct qd_bytes first, int32_t second_ccsid,
+                                struct qd_bytes second)
+{
+	struct qd_converter converter = { 0 };
+	struct qd_buffer one = { 0 };
+	struct qd_buffer other = { 0 };
+	struct qd_error ignored;
+	bool is_same = convert(&converter, first_ccsid, QD_CCSID_UTF32_LE, &first, true, &one,
+	                       &ignored) == 0 &&
+	               convert(&converter, second_ccsid, QD_CCSID_UTF32_LE, &second, true, &other,
+	                       &ignored) == 0 &&
+	               qd_bytes_equal(qd_buffer_bytes(&one), qd_buffer_bytes(&other));
+
+	qd_converter_close(&converter);
+	qd_buffer_free(&one);
+	qd_buffer_free(&other);
+	return is_same;
+}
+
 int qd_convert(struct qd_converter *converter, int32_t from, int32_t to, struct qd_bytes text,
                struct qd_buffer *out, struct qd_error *error)
 {
-	return convert(converter, from, to, &text, true, out, error);
+	size_t old_length = out->length;
+	struct qd_bytes rest = text;
+	int rc = convert(converter, from, to, &rest, true, out, error);
+
+	if (rc != 0 || !may_substitute(to) || text.length == 0 ||
+	    has_same_characters(
+		    from, text, to,
+		    (struct qd_bytes){ out->data + old_length, out->length - old_length }))
+		return rc;
+	out->length = old_length;
+	return qd_fail(error, QD_RC_NOT_CONVERTED,
+	               "a character cannot be converted from CCSID %d to CCSID %d", from, to);
 }
 
 int qd_convert_part(struct qd_converter *converter, int32_t from, int32_t to, struct qd_bytes *text,
