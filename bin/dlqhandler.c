@@ -102,16 +102,13 @@ static const struct qd_tool tool = {
 
 static int read_rules(struct qd_error *error)
 {
-	struct qd_input input = { .splitter.framing.kind = QD_FRAMING_RAW };
-	struct qd_bytes text = { "", 0 };
-	size_t count;
-	int rc = qd_input_open_file(&input, rules_path ? rules_path : "-", error);
+	const char *path = rules_path ? rules_path : "-";
+	struct qd_buffer text = { 0 };
+	int rc = qd_input_read_text(path, QD_RULES_BYTES_MAX, &text, error);
 
 	if (rc == 0)
-		rc = qd_input_next(&input, &text, 1, &count, error);
-	if (rc == 0)
-		rc = qd_rules_parse(input.name, text, &rules, error);
-	qd_input_close(&input);
+		rc = qd_rules_parse(qd_input_name(path), qd_buffer_bytes(&text), &rules, error);
+	qd_buffer_free(&text);
 	return rc;
 }
 

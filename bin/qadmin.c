@@ -1,5 +1,6 @@
 /* qadmin.c - run MQSC commands as runmqsc does, or dump the definitions. */
 #include "cli/cli.h"
+#include "format/text.h"
 #include "mqsc/mqsc.h"
 
 #include <errno.h>
@@ -10,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define READ_BYTES (64 * QD_KIB)
+#define SCRIPT_BYTES_MAX (256 * QD_MIB)
 
 enum {
 	KEY_DUMP = QD_OPTION_LONG_ONLY,
@@ -106,34 +107,46 @@ static int open_script(struct script *script, struct qd_error *error)
 }
 
 /* Whoever types or pipes the commands sees each answer before the next is awaited. */
-static int read_more(const struct script *script, struct qd_mqsc_lexer *lexer, bool *more,
-                     struct qd_error *error)
+static int read_script(void *context, void *data, size_t capacity, size_t *length,
+                       struct qd_error *error)
 {
-	char data[READ_BYTES];
-	short happened;
+	const struct script *script = context;
+	ssize_t got = -1;
 
 	(void)fflush(stdout);
+	while (got < 0) {
+		short happened;
+		int rc = qd_cli_wait(script->file, POLLIN, QD_WAIT_FOREVER, &happened, error);
 
-	int rc = qd_cli_wait(script->file, POLLIN, QD_WAIT_FOREVER, &happened, error);
-
-	if (rc != 0)
-		return rc;
-
-	ssize_t length = read(script->file, data, sizeof(data));
-
-	if (length < 0 && errno != EINTR && errno != EAGAIN)
-		return qd_fail_errno(error, QD_RC_IO, "cannot read %s", script->name);
-	if (length > 0)
-		qd_mqsc_feed(lexer, (struct qd_bytes){ data, (size_t)length });
-	*more = length != 0;
+		if (rc != 0)
+			return rc;
+		got = read(script->file, data, capacity);
+		if (got < 0 && errno != EINTR && errno != EAGAIN)
+			return qd_fail_errno(error, QD_RC_IO, "cannot read %s", script->name);
+	}
+	*length = (size_t)got;
 	return 0;
 }
 
-static int run_script(struct run *run, const struct script *script, struct qd_error *error)
+static int feed_lines(struct qd_text *text, struct qd_mqsc_lexer *lexer, struct qd_error *error)
 {
+	struct qd_buffer lines = { 0 };
+	int rc = qd_text_next(text, &lines, error);
+
+	if (rc == 0)
+		qd_mqsc_feed(lexer, qd_buffer_bytes(&lines));
+	qd_buffer_free(&lines);
+	return rc;
+}
+
+static int run_script(struct run *run, struct script *script, struct qd_error *error)
+{
+	struct qd_text text = { .name = script->name,
+		                .most_bytes = SCRIPT_BYTES_MAX,
+		                .source = { .read = read_script, .context = script },
+		                .has_ended = script->text != NULL };
 	struct qd_mqsc_lexer lexer = { 0 };
 	struct qd_mqsc_command command;
-	bool more = !script->text;
 	bool ended = false;
 	int rc = 0;
 
@@ -141,17 +154,18 @@ static int run_script(struct run *run, const struct script *script, struct qd_er
 	if (script->text)
 		qd_mqsc_feed(&lexer, qd_bytes_of(script->text));
 	do {
-		if (more)
-			rc = read_more(script, &lexer, &more, error);
-		if (!more)
+		if (!text.has_ended)
+			rc = feed_lines(&text, &lexer, error);
+		if (text.has_ended)
 			qd_mqsc_feed_end(&lexer);
 		while (rc == 0 && !ended && qd_mqsc_next(&lexer, &command)) {
 			ended = !qd_mqsc_run(&run->session, &command);
 			rc = qd_cli_check_signal(error);
 		}
 		qd_mqsc_flush(&run->session);
-	} while (rc == 0 && more && !ended);
+	} while (rc == 0 && !text.has_ended && !ended);
 	qd_mqsc_lexer_free(&lexer);
+	qd_text_close(&text);
 	return rc;
 }
 

@@ -2,6 +2,7 @@
 #include "cli/consumer.h"
 #include "cli/gating.h"
 #include "cli/input.h"
+#include "format/text.h"
 #include "format/timestamp.h"
 #include "sql/apply.h"
 #include "sql/projection.h"
@@ -201,6 +202,7 @@ static int read_sql(struct sql_option *option, struct qd_error *error)
 	if (!value || value[0] != '@')
 		return 0;
 	rc = qd_input_read_text(value + 1, QD_SCRIPT_MAX, &option->file, error);
+	qd_text_blank_sequences(&option->file);
 	option->sql = (struct qd_sql_text){ value + 1, qd_buffer_text(&option->file) };
 	return rc;
 }

@@ -353,6 +353,8 @@ assert_decisions() {
 		echo '// SET A=1' >M7 && echo '// INCLUDE MEMBER=M1'
 	)
 	run -65 qjob /dev/zero
+	assert_output --partial 'it has a NUL byte'
+	run -65 qjob --check - < <(yes '//*')
 	assert_output --partial 'longer than the limit'
 	run -66 qjob missing.jcl
 }

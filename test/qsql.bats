@@ -158,7 +158,7 @@ setup() {
 	assert_rows 'SELECT * FROM t' '1 2'
 	yes 'SELECT 1;' | head -c 1100000 >long.sql
 	run -65 qsql Q --db bank.db --sql @long.sql
-	assert_output --partial 'longer than 1048576 bytes'
+	assert_output --partial 'longer than the limit of 1 MiB'
 }
 
 @test "no message is written to a database that has been replaced" {

@@ -10,6 +10,7 @@
 
 #include "base/os.h"
 #include "cli/cli.h"
+#include "format/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,6 +22,11 @@
 static bool is_standard_input(const char *path)
 {
 	return strcmp(path, "-") == 0;
+}
+
+const char *qd_input_name(const char *path)
+{
+	return is_standard_input(path) ? "standard input" : path;
 }
 
 static int fail_to_open(const char *path, struct qd_error *error)
@@ -126,27 +132,40 @@ static int explain(const struct qd_input *input, int rc, struct qd_error *error)
 	return rc;
 }
 
-static int start(struct qd_input *input, struct qd_error *error)
+static void attach(struct qd_input *input, struct qd_source *source)
 {
 	struct stat status;
 
 	input->may_wait = fstat(input->file, &status) != 0 || !S_ISREG(status.st_mode);
-	input->splitter.source.read = read_input;
-	input->splitter.source.context = input;
+	source->read = read_input;
+	source->context = input;
+}
+
+static int start(struct qd_input *input, struct qd_error *error)
+{
+	attach(input, &input->splitter.source);
 	return explain(input, qd_splitter_open(&input->splitter, error), error);
+}
+
+static int open_file(struct qd_input *input, const char *path, struct qd_error *error)
+{
+	input->name = qd_input_name(path);
+	input->file = STDIN_FILENO;
+	if (is_standard_input(path))
+		return 0;
+	if (qd_input_check_file(path, error) != 0)
+		return error->reason;
+	/* Waiting for the writer of a named pipe is left to the read, which a signal can end. */
+	input->file = qd_os_open(AT_FDCWD, path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
+	input->owns_file = input->file >= 0;
+	return input->owns_file ? 0 : fail_to_open(path, error);
 }
 
 int qd_input_open_file(struct qd_input *input, const char *path, struct qd_error *error)
 {
-	input->name = "standard input";
-	input->file = STDIN_FILENO;
-	if (is_standard_input(path))
-		return start(input, error);
-	/* Waiting for the writer of a named pipe is left to the read, which a signal can end. */
-	input->name = path;
-	input->file = qd_os_open(AT_FDCWD, path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
-	input->owns_file = input->file >= 0;
-	return input->owns_file ? start(input, error) : fail_to_open(path, error);
+	int rc = open_file(input, path, error);
+
+	return rc != 0 ? rc : start(input, error);
 }
 
 int qd_input_open_command(struct qd_input *input, char *const command[], struct qd_error *error)
@@ -174,37 +193,16 @@ void qd_input_close(struct qd_input *input)
 	qd_splitter_close(&input->splitter);
 }
 
-static int add_line(const struct qd_input *input, struct qd_bytes line, size_t max_bytes,
-                    struct qd_buffer *text, struct qd_error *error)
-{
-	int rc = 0;
-
-	if (line.length >= max_bytes - QD_MIN(max_bytes, text->length))
-		rc = qd_fail(error, QD_RC_BAD_DATA, "the file is longer than %zu bytes", max_bytes);
-	else if (memchr(line.data, '\0', line.length))
-		rc = qd_fail(error, QD_RC_BAD_DATA, "it holds a NUL, so the file is not text");
-	if (rc != 0) {
-		qd_input_locate(input, input->splitter.count, error);
-		return rc;
-	}
-	for (const char *at = line.data; at < (const char *)line.data + line.length; at++)
-		qd_buffer_add_byte(text, *at == '\r' ? '\n' : (uint8_t)*at);
-	qd_buffer_add_byte(text, '\n');
-	return text->failed ? qd_fail_memory(error) : 0;
-}
-
-int qd_input_read_text(const char *path, size_t max_bytes, struct qd_buffer *text,
+int qd_input_read_text(const char *path, size_t max_bytes, struct qd_buffer *lines,
                        struct qd_error *error)
 {
-	struct qd_input input = { .splitter.framing.kind = QD_FRAMING_LINES };
-	int rc = qd_input_open_file(&input, path, error);
+	struct qd_text text = { .name = qd_input_name(path), .most_bytes = max_bytes };
+	struct qd_input input = { 0 };
+	int rc = open_file(&input, path, error);
 
-	for (size_t count = 1; rc == 0 && count > 0;) {
-		struct qd_bytes line;
-
-		rc = qd_input_next(&input, &line, 1, &count, error);
-		if (rc == 0 && count > 0)
-			rc = add_line(&input, line, max_bytes, text, error);
+	if (rc == 0) {
+		attach(&input, &text.source);
+		rc = qd_text_all(&text, lines, error);
 	}
 	qd_input_close(&input);
 	return rc;

@@ -23,6 +23,9 @@ struct qd_input {
 	struct qd_process process;
 };
 
+/* What an error calls it. */
+const char *qd_input_name(const char *path);
+
 /* Fails as opening it would, but opens nothing.  The path "-" is standard input. */
 int qd_input_check_file(const char *path, struct qd_error *error);
 
@@ -37,8 +40,8 @@ int qd_input_next(struct qd_input *input, struct qd_bytes *records, size_t capac
 /* Starts an error with the place of a record, counted from 1: "orders.txt: line 17: ". */
 void qd_input_locate(const struct qd_input *input, uint64_t number, struct qd_error *error);
 
-/* Adds a whole text file, in UTF-8 and with an LF for each CRLF or CR.  It may hold no NUL. */
-int qd_input_read_text(const char *path, size_t max_bytes, struct qd_buffer *text,
+/* Adds a whole file that a person wrote, as format/text.h says. */
+int qd_input_read_text(const char *path, size_t max_bytes, struct qd_buffer *lines,
                        struct qd_error *error);
 
 /* Stops a command that is still running. */

@@ -2,8 +2,7 @@
 #include "format/binder.h"
 
 #include "format/id.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "format/text.h"
 
 void qd_binder_add(struct qd_binder *binder, enum qd_binding_source source,
                    const struct qd_field *field, struct qd_bytes property)
@@ -101,7 +100,7 @@ static int bind_property(sqlite3_stmt *statement, int parameter, const char *nam
 static int bind_body(struct qd_binder *binder, sqlite3_stmt *statement, int parameter,
                      const struct qd_message *message)
 {
-	struct qd_scanner body = qd_scanner_of(message->body.data, message->body.length);
+	struct qd_bytes body = message->body;
 	struct qd_buffer *converted = &binder->converted_body;
 	int32_t ccsid = message->descriptor->ccsid;
 	struct qd_error ignored;
@@ -111,14 +110,11 @@ static int bind_body(struct qd_binder *binder, sqlite3_stmt *statement, int para
 		binder->is_unconverted = qd_convert(&binder->converter, ccsid, QD_CCSID_UTF8,
 		                                    message->body, converted, &ignored) != 0;
 		if (!binder->is_unconverted)
-			body = qd_scanner_of(converted->data, converted->length);
+			body = qd_buffer_bytes(converted);
 	}
 	if (converted->failed)
 		return SQLITE_NOMEM;
-	if (body.left >= strlen(BYTE_ORDER_MARK) &&
-	    memcmp(body.at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		(void)qd_scan_bytes(&body, strlen(BYTE_ORDER_MARK));
-	return qd_sqlite_bind_text(statement, parameter, qd_scan_bytes(&body, body.left));
+	return qd_sqlite_bind_text(statement, parameter, qd_text_without_mark(body));
 }
 
 static int bind_one(struct qd_binder *binder, sqlite3_stmt *statement, int parameter,

@@ -7,7 +7,7 @@
 #include "format/copybook_source.h"
 
 #include "base/spelling.h"
-#include "format/source.h"
+#include "format/text.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -255,7 +255,7 @@ int qd_copybook_load(const struct qd_copybook_file *file, struct qd_copybook **c
                      struct qd_error *error)
 {
 	struct qd_buffer text = { 0 };
-	int rc = qd_source_load(file->path, true, QD_COPYBOOK_BYTES_MAX, &text, error);
+	int rc = qd_text_load(file->path, QD_COPYBOOK_BYTES_MAX, &text, error);
 
 	*copybook = NULL;
 	if (rc == 0)

@@ -10,6 +10,7 @@
 
 #include "base/spelling.h"
 #include "format/jsonl_reader.h"
+#include "format/text.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -479,7 +480,7 @@ int qd_codec_encode(struct qd_codec *codec, struct qd_bytes json, struct qd_buff
 	const struct qd_item *root = codec->copybook->root;
 	struct filling filling = { .codec = codec, .error = error };
 	size_t start = out->length;
-	int rc = qd_json_parse(&codec->json, qd_jsonl_without_mark(json), error);
+	int rc = qd_json_parse(&codec->json, qd_text_without_mark(json), error);
 
 	if (rc != 0)
 		return rc;

@@ -7,14 +7,13 @@
 #include "format/copybook_source.h"
 
 #include "format/escape.h"
+#include "format/text.h"
 
 #include <ctype.h>
 
 #define INDICATOR_COLUMN 6 /* from 0 */
 #define MARGIN_COLUMN 72
 #define TAB_COLUMNS 8
-#define END_OF_FILE_MARK 0x1a
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct joiner {
@@ -56,9 +55,9 @@ static bool take_line(struct qd_scanner *source, struct qd_buffer *line)
 		uint8_t first = *(const uint8_t *)character.data;
 		size_t width = first == '\t' ? TAB_COLUMNS - column % TAB_COLUMNS : 1;
 
-		if (starts_with(character, BYTE_ORDER_MARK))
+		if (starts_with(character, QD_UTF8_MARK))
 			continue;
-		if (isspace(first) || first == END_OF_FILE_MARK ||
+		if (isspace(first) || first == QD_END_OF_FILE_MARK ||
 		    starts_with(character, NO_BREAK_SPACE))
 			qd_buffer_add(line, "        ", width);
 		else if (first == '\0')

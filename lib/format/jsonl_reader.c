@@ -13,6 +13,7 @@
 #include "format/id.h"
 #include "format/number.h"
 #include "format/property.h"
+#include "format/text.h"
 #include "format/timestamp.h"
 
 #include <errno.h>
@@ -21,7 +22,6 @@
 #include <strings.h>
 
 #define BASE64_SUFFIX "_base64"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LOWEST_INTEGER "-9223372036854775808"
 
 /* A member of an object, with any _base64 taken off its name. */
@@ -401,23 +401,15 @@ static int read_message_member(struct qd_jsonl_reader *reader, const struct memb
 	return member->value ? read_object(reader, member->value, read_inner, error) : 0;
 }
 
-struct qd_bytes qd_jsonl_without_mark(struct qd_bytes line)
-{
-	size_t length = strlen(BYTE_ORDER_MARK);
-
-	if (line.length < length || memcmp(line.data, BYTE_ORDER_MARK, length) != 0)
-		return line;
-	return (struct qd_bytes){ (const char *)line.data + length, line.length - length };
-}
-
 bool qd_jsonl_is_blank(struct qd_bytes line)
 {
 	const char *text;
 
-	line = qd_jsonl_without_mark(line);
+	line = qd_text_without_mark(line);
 	text = line.data;
 	for (size_t i = 0; i < line.length; i++)
-		if (text[i] != ' ' && text[i] != '\t' && text[i] != '\r')
+		if (text[i] != ' ' && text[i] != '\t' && text[i] != '\r' &&
+		    text[i] != QD_END_OF_FILE_MARK)
 			return false;
 	return true;
 }
@@ -425,7 +417,7 @@ bool qd_jsonl_is_blank(struct qd_bytes line)
 int qd_jsonl_read(struct qd_jsonl_reader *reader, struct qd_bytes line, struct qd_message *message,
                   struct qd_error *error)
 {
-	int rc = qd_json_parse(&reader->parser, qd_jsonl_without_mark(line), error);
+	int rc = qd_json_parse(&reader->parser, qd_text_without_mark(line), error);
 
 	if (rc != 0)
 		return rc;

@@ -19,9 +19,6 @@ struct qd_jsonl_reader {
 	size_t next_field; /* lines tend to follow the table, so a search starts here */
 };
 
-/* Files that have been joined with cat have a byte order mark at the start of each. */
-struct qd_bytes qd_jsonl_without_mark(struct qd_bytes line);
-
 /* Whether the line has only blanks, and so stands for no message. */
 bool qd_jsonl_is_blank(struct qd_bytes line);
 

@@ -1,5 +1,5 @@
 /*
- * mqsc_lexer.c - decode a script, drop its comments, and join its continued lines.
+ * mqsc_lexer.c - drop a script's comments, and join its continued lines.
  *
  * X1  Lines are joined before words are read, so a continuation may fall anywhere.
  * X2  A command that is cut short or too long is a fault, and no part of it is handed on.
@@ -7,9 +7,7 @@
  */
 #include "format/mqsc_words.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
-#define UTF8_MARK_BYTES (sizeof(UTF8_MARK) - 1)
-#define DOS_END_OF_FILE '\x1a'
+#include "format/text.h"
 
 static void drop_front(struct qd_buffer *buffer, size_t length)
 {
@@ -24,59 +22,22 @@ static bool starts_with(struct qd_bytes text, const char *prefix)
 	return text.length >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
 }
 
-static int32_t ccsid_of(struct qd_bytes start)
-{
-	if (starts_with(start, "\xff\xfe"))
-		return QD_CCSID_UTF16_LE;
-	return starts_with(start, "\xfe\xff") ? QD_CCSID_UTF16_BE : QD_CCSID_UTF8;
-}
-
-static void give_up_for_memory(struct qd_mqsc_lexer *lexer)
-{
-	(void)qd_fail_memory(&lexer->trouble);
-	lexer->ended = true;
-}
-
-static void decode(struct qd_mqsc_lexer *lexer)
-{
-	struct qd_bytes rest = qd_buffer_bytes(&lexer->undecoded);
-
-	if (lexer->undecoded.failed)
-		give_up_for_memory(lexer);
-	if (!rest.data || (lexer->ccsid == 0 && rest.length < 2 && !lexer->ended))
-		return;
-	if (lexer->ccsid == 0)
-		lexer->ccsid = ccsid_of(rest);
-	drop_front(&lexer->input, lexer->input_at);
-	lexer->input_at = 0;
-	if (lexer->ccsid == QD_CCSID_UTF8) {
-		qd_buffer_add(&lexer->input, rest.data, rest.length);
-		rest.length = 0;
-	} else if (qd_convert_part(&lexer->converter, lexer->ccsid, QD_CCSID_UTF8, &rest,
-	                           &lexer->input, &lexer->trouble) != 0) {
-		lexer->ended = true;
-	} else if (lexer->ended && rest.length > 0) {
-		qd_error_set(&lexer->trouble, QD_RC_BAD_DATA, "the text ends within a character");
-	}
-	drop_front(&lexer->undecoded, lexer->undecoded.length - rest.length);
-	if (lexer->input.failed)
-		give_up_for_memory(lexer);
-}
-
 void qd_mqsc_feed(struct qd_mqsc_lexer *lexer, struct qd_bytes text)
 {
 	if (lexer->ended)
 		return;
-	qd_buffer_add(&lexer->undecoded, text.data, text.length);
-	decode(lexer);
+	drop_front(&lexer->input, lexer->input_at);
+	lexer->input_at = 0;
+	qd_buffer_add(&lexer->input, text.data, text.length);
+	if (lexer->input.failed) {
+		(void)qd_fail_memory(&lexer->trouble);
+		lexer->ended = true;
+	}
 }
 
 void qd_mqsc_feed_end(struct qd_mqsc_lexer *lexer)
 {
-	if (lexer->ended)
-		return;
 	lexer->ended = true;
-	decode(lexer);
 }
 
 /* Of a line past the limit only the ends matter: is it a comment, and is it continued? */
@@ -89,6 +50,16 @@ static void shorten_open_line(struct qd_mqsc_lexer *lexer)
 		return;
 	memmove(line + QD_MQSC_COMMAND_MAX, line + length - QD_KIB, QD_KIB);
 	lexer->input.length = lexer->input_at + QD_MQSC_COMMAND_MAX + QD_KIB;
+}
+
+/* No command ends with a bare word that ends with a digit, so each card can be judged alone. */
+static struct qd_bytes without_sequence(struct qd_bytes line)
+{
+	size_t length = qd_text_before_sequence(line);
+
+	if (length < line.length && strchr(" +-", ((const char *)line.data)[length - 1]))
+		line.length = length;
+	return line;
 }
 
 static bool take_line(struct qd_mqsc_lexer *lexer, struct qd_bytes *line)
@@ -115,12 +86,7 @@ static bool take_line(struct qd_mqsc_lexer *lexer, struct qd_bytes *line)
 	lexer->after_cr = length < left && start[length] == '\r';
 	lexer->input_at += QD_MIN(length + 1, left);
 	lexer->line++;
-	if (length == left && start[length - 1] == DOS_END_OF_FILE)
-		length--;
-	*line = (struct qd_bytes){ start, length };
-	/* Files that were joined with cat have a mark on a later line too. */
-	if (starts_with(*line, UTF8_MARK))
-		*line = (struct qd_bytes){ start + UTF8_MARK_BYTES, length - UTF8_MARK_BYTES };
+	*line = without_sequence(qd_text_without_mark((struct qd_bytes){ start, length }));
 	return true;
 }
 
@@ -258,8 +224,6 @@ bool qd_mqsc_next(struct qd_mqsc_lexer *lexer, struct qd_mqsc_command *command)
 
 void qd_mqsc_lexer_free(struct qd_mqsc_lexer *lexer)
 {
-	qd_converter_close(&lexer->converter);
-	qd_buffer_free(&lexer->undecoded);
 	qd_buffer_free(&lexer->input);
 	qd_buffer_free(&lexer->source);
 	qd_buffer_free(&lexer->joined);

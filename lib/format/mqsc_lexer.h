@@ -15,7 +15,7 @@
 #ifndef QD_FORMAT_MQSC_LEXER_H
 #define QD_FORMAT_MQSC_LEXER_H
 
-#include "format/ccsid.h"
+#include "base/buffer.h"
 
 #define QD_MQSC_COMMAND_MAX QD_MIB /* bytes in a command, with the comments inside it */
 #define QD_MQSC_ITEMS_MAX 1000     /* keywords in a command */
@@ -47,9 +47,6 @@ struct qd_mqsc_command {
 struct qd_mqsc_lexer {
 	bool keeps_case; /* of values without quotes too, as CSQUTIL's functions do */
 
-	struct qd_buffer undecoded;
-	struct qd_converter converter;
-	int32_t ccsid;           /* 0 until the start of the text has been seen */
 	struct qd_error trouble; /* why the text cannot be read to its end */
 	bool ended;
 
@@ -71,7 +68,7 @@ struct qd_mqsc_lexer {
 	struct qd_buffer items;
 };
 
-/* Lines end in LF, CRLF or CR.  A byte order mark, UTF-8's or UTF-16's, is honoured. */
+/* Lines end in LF, CRLF or CR, and may have sequence numbers.  Read a file with text.h. */
 void qd_mqsc_feed(struct qd_mqsc_lexer *lexer, struct qd_bytes text);
 void qd_mqsc_feed_end(struct qd_mqsc_lexer *lexer);
 

@@ -3,8 +3,8 @@
 
 #include "base/os.h"
 #include "format/selector_private.h"
+#include "format/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define OPERAND_COUNT 3 /* of compare and of within */
 
 struct qd_selector {
@@ -121,8 +121,7 @@ static int compile(const char *text, bool is_value, struct qd_selector **selecto
 	made = qd_os_allocate(sizeof(*made));
 	if (!made)
 		return qd_fail_memory(error);
-	if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		text += strlen(BYTE_ORDER_MARK);
+	text = qd_text_without_mark(qd_bytes_of(text)).data;
 	made->program.is_value = is_value;
 	rc = qd_selector_translate(text, &made->program, error);
 	if (rc == 0)

@@ -6,6 +6,7 @@
  */
 #include "format/splitter.h"
 
+#include "format/text.h"
 #include "format/unload.h"
 
 struct cut {
@@ -52,6 +53,53 @@ static int refuse_past(size_t limit, size_t length, struct qd_error *error)
 		return 0;
 	return qd_fail(error, QD_RC_MSG_TOO_BIG_FOR_Q_MGR, "it is longer than the limit of %zu MiB",
 	               limit / QD_MIB);
+}
+
+/* A whole input with no LF would otherwise be one message, or in an unload file one comment. */
+static int check_sole_line(const struct qd_splitter *splitter, struct qd_bytes line,
+                           struct qd_error *error)
+{
+	const char *foreign_end = qd_text_foreign_end(line);
+	bool is_plain = splitter->framing.kind == QD_FRAMING_LINES;
+
+	if (foreign_end)
+		return qd_fail(error, QD_RC_BAD_DATA,
+		               "lines must end with LF or CRLF, not %s; %s%s", foreign_end,
+		               strcmp(foreign_end, "CR") == 0
+		                       ? "convert them with tr '\\r' '\\n'"
+		                       : "give the EBCDIC file and its --ccsid",
+		               is_plain ? ", or give -f raw for one message" : "");
+	return is_plain ? 0 : qd_text_check_unbroken(line, error);
+}
+
+/* Refuses text that would be misread.  It looks at the first record alone. */
+static int check_first(const struct qd_splitter *splitter, struct qd_bytes unused,
+                       struct qd_error *error)
+{
+	int32_t wide_ccsid = qd_text_unmarked_utf16(unused);
+
+	if (wide_ccsid != 0)
+		return qd_fail(error, QD_RC_BAD_DATA,
+		               "it is UTF-16 with no byte order mark; give --ccsid %d", wide_ccsid);
+	if (!splitter->source.has_ended || memchr(unused.data, '\n', unused.length))
+		return 0;
+	return check_sole_line(splitter, unused, error);
+}
+
+static bool is_ascii_text(const struct qd_splitter *splitter)
+{
+	return splitter->source.is_text && !splitter->is_ebcdic;
+}
+
+static void drop_end_of_file_marks(struct qd_splitter *splitter)
+{
+	struct qd_source *source = &splitter->source;
+	struct qd_buffer *window = &source->window;
+
+	while (window->length > source->used &&
+	       window->data[window->length - 1] == QD_END_OF_FILE_MARK)
+		window->length--;
+	splitter->searched = QD_MIN(splitter->searched, window->length - source->used);
 }
 
 static int cut_delimited(struct qd_splitter *splitter, struct qd_bytes unused, struct cut *cut,
@@ -178,6 +226,12 @@ static int cut_all(struct qd_splitter *splitter, struct qd_bytes *records, size_
 {
 	struct qd_source *source = &splitter->source;
 
+	if (is_ascii_text(splitter) && source->has_ended)
+		drop_end_of_file_marks(splitter);
+	if (is_ascii_text(splitter) && splitter->count == 0 &&
+	    source->used < source->window.length &&
+	    check_first(splitter, qd_source_unused(source), error) != 0)
+		return error->reason;
 	while (*count < capacity && source->used < source->window.length) {
 		struct cut cut = { 0 };
 		int rc = cut_record(splitter, qd_source_unused(source), &cut, error);

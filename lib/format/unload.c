@@ -8,6 +8,7 @@
 
 #include "base/os.h"
 #include "format/number.h"
+#include "format/text.h"
 
 #include <strings.h>
 #include <time.h>
@@ -118,7 +119,8 @@ static void skip_spaces(struct qd_scanner *line)
 static bool says_nothing(struct qd_scanner line)
 {
 	skip_spaces(&line);
-	return line.left == 0 || (*line.at == '*' && !memchr(line.at, '\r', line.left));
+	return line.left == 0 || (line.left == 1 && *line.at == QD_END_OF_FILE_MARK) ||
+	       (*line.at == '*' && !memchr(line.at, '\r', line.left));
 }
 
 bool qd_unload_is_blank(struct qd_bytes entry)

@@ -2,7 +2,7 @@
 #include "job/file.h"
 
 #include "base/os.h"
-#include "format/source.h"
+#include "format/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -129,25 +129,16 @@ int qd_file_read_text(const char *path, const char *name, size_t limit, struct q
                       struct qd_error *error)
 {
 	struct qd_file file = { STDIN_FILENO, name };
-	struct qd_source source = { .read = qd_file_read, .context = &file, .is_text = true };
+	struct qd_text reading = { .name = name,
+		                   .most_bytes = limit,
+		                   .source = { .read = qd_file_read, .context = &file } };
 	int rc = path ? qd_file_open(path, O_RDONLY, &file, error) : 0;
 
 	if (rc == 0)
-		rc = qd_source_open(&source, error);
-	while (rc == 0 && !source.has_ended && source.window.length <= limit)
-		rc = qd_source_fill(&source, error);
-	if (rc == QD_RC_BAD_DATA)
-		qd_error_prefix(error, "%s: ", name);
-	if (rc == 0 && source.window.length > limit)
-		rc = qd_fail(error, QD_RC_BAD_DATA, "%s is longer than the limit of %zu KiB", name,
-		             limit / QD_KIB);
-	if (rc == 0)
-		qd_buffer_add(text, qd_source_unused(&source).data,
-		              qd_source_unused(&source).length);
-	qd_source_close(&source);
+		rc = qd_text_all(&reading, text, error);
 	if (path)
 		qd_file_close(&file);
-	return rc == 0 && text->failed ? qd_fail_memory(error) : rc;
+	return rc;
 }
 
 /* What cannot be opened is passed over, and so is what lies where nothing is kept. */

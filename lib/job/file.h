@@ -39,7 +39,7 @@ int qd_file_write(struct qd_file file, struct qd_bytes bytes, struct qd_error *e
 int qd_file_copy(struct qd_file from, struct qd_file to, struct qd_error *error);
 int qd_file_copy_path(const char *from, struct qd_file to, struct qd_error *error);
 
-/* Adds a whole text as UTF-8, without a byte order mark.  A path of NULL is standard input. */
+/* Adds a whole text as format/text.h says.  A path of NULL is standard input. */
 int qd_file_read_text(const char *path, const char *name, size_t limit, struct qd_buffer *text,
                       struct qd_error *error);
 

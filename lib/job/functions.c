@@ -31,21 +31,9 @@ const char *qd_function_name(enum qd_function_verb verb)
 	return verbs[verb].name;
 }
 
-static void feed_cards(struct qd_mqsc_lexer *lexer, struct qd_bytes text)
+static void feed_all(struct qd_mqsc_lexer *lexer, struct qd_bytes text)
 {
-	struct qd_scanner rest = qd_scanner_of(text.data, text.length);
-
-	while (rest.left > 0) {
-		const uint8_t *end = memchr(rest.at, '\n', rest.left);
-		struct qd_bytes line =
-			qd_scan_bytes(&rest, end ? (size_t)(end - rest.at) : rest.left);
-
-		if (line.length > 0 && ((const char *)line.data)[line.length - 1] == '\r')
-			line.length--;
-		qd_mqsc_feed(lexer, qd_jcl_without_sequence(line));
-		qd_mqsc_feed(lexer, qd_bytes_of("\n"));
-		(void)qd_scan_byte(&rest);
-	}
+	qd_mqsc_feed(lexer, text);
 	qd_mqsc_feed_end(lexer);
 }
 
@@ -54,7 +42,7 @@ void qd_functions_run_mqsc(struct qd_mqsc_session *session, struct qd_bytes text
 	struct qd_mqsc_lexer lexer = { 0 };
 	struct qd_mqsc_command command;
 
-	feed_cards(&lexer, text);
+	feed_all(&lexer, text);
 	while (!(stops && qd_mqsc_status(session) != QD_MQSC_ALL_WELL) &&
 	       qd_mqsc_next(&lexer, &command) && qd_mqsc_run(session, &command))
 		continue;
@@ -198,7 +186,7 @@ size_t qd_functions_read(const struct qd_job_step *step, struct qd_bytes text,
 	struct qd_mqsc_command command;
 	size_t fault_count = 0;
 
-	feed_cards(&lexer, text);
+	feed_all(&lexer, text);
 	while (qd_mqsc_next(&lexer, &command)) {
 		struct qd_function function = { .line = command.line, .count = UINT64_MAX };
 		struct qd_error error = command.fault;

@@ -87,9 +87,6 @@ struct qd_jcl_statement {
 void qd_jcl_split_statements(struct qd_job *job, const char *file, const char *text,
                              struct qd_buffer *statements);
 
-/* The line, less the sequence number that a card has in columns 73 to 80. */
-struct qd_bytes qd_jcl_without_sequence(struct qd_bytes text);
-
 /* ---- Operands (operand.c) ---- */
 
 struct qd_jcl_operand {

@@ -13,52 +13,13 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#define END_OF_FILE_MARK '\x1a'
-#define EBCDIC_SLASHES "\x61\x61"
-
-/* Ends every line with an LF alone.  A lone CR ends a line only in a file that has no LF. */
-static void normalise(struct qd_bytes raw, struct qd_buffer *text)
-{
-	const char *at = raw.data;
-	size_t length = raw.length;
-	bool has_line_feeds = length > 0 && memchr(at, '\n', length);
-
-	if (length > 0 && at[length - 1] == END_OF_FILE_MARK)
-		length--;
-	for (size_t i = 0; i < length; i++) {
-		if (at[i] == '\r' && !has_line_feeds)
-			qd_buffer_add_byte(text, '\n');
-		else if (at[i] != '\r' || (i + 1 < length && at[i + 1] != '\n'))
-			qd_buffer_add_byte(text, (uint8_t)at[i]);
-	}
-	if (text->length > 0 && text->data[text->length - 1] != '\n')
-		qd_buffer_add_byte(text, '\n');
-}
-
-static int check_text(const char *name, struct qd_bytes text, struct qd_error *error)
-{
-	size_t mark = strlen(EBCDIC_SLASHES);
-
-	if (text.length > mark && memcmp(text.data, EBCDIC_SLASHES, mark) == 0 &&
-	    memchr(text.data, '\xc5', text.length))
-		return qd_fail(error, QD_RC_BAD_DATA,
-		               "%s is in EBCDIC; convert it, as with: dd cbs=80 conv=ascii", name);
-	if (text.length > 0 && memchr(text.data, '\0', text.length))
-		return qd_fail(error, QD_RC_BAD_DATA, "%s is not text: it has a NUL byte", name);
-	return 0;
-}
-
 static int read_file(const char *path, const char *name, struct qd_buffer *text,
                      struct qd_error *error)
 {
-	struct qd_buffer raw = { 0 };
-	int rc = qd_file_read_text(path, name, QD_JCL_TEXT_MAX, &raw, error);
+	int rc = qd_file_read_text(path, name, QD_JCL_TEXT_MAX, text, error);
 
-	if (rc == 0)
-		rc = check_text(name, qd_buffer_bytes(&raw), error);
-	if (rc == 0)
-		normalise(qd_buffer_bytes(&raw), text);
-	qd_buffer_free(&raw);
+	if (text->length > 0 && text->data[text->length - 1] != '\n')
+		qd_buffer_add_byte(text, '\n');
 	return rc == 0 && text->failed ? qd_fail_memory(error) : rc;
 }
 

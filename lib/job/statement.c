@@ -13,6 +13,7 @@
 #include "base/hash.h"
 #include "base/spelling.h"
 #include "format/escape.h"
+#include "format/text.h"
 
 #include <ctype.h>
 
@@ -22,6 +23,7 @@
 #define RESUME_COLUMN 16 /* of text in apostrophes */
 #define PREFIX_BYTES 2   /* the slashes */
 #define NO_BREAK_SPACE "\u00a0"
+#define LEFT_QUOTE "\u2018"
 
 static const char *const operations[] = {
 	[QD_JCL_JOB] = "JOB",         [QD_JCL_EXEC] = "EXEC",     [QD_JCL_DD] = "DD",
@@ -101,13 +103,9 @@ static void trim(struct line *line)
 
 static bool has_sequence(const struct line *line)
 {
-	const char *at = after_columns(line, MARK_COLUMN);
+	struct qd_bytes card = { line->start, (size_t)(line->end - line->start) };
 
-	if (!at || line->end - at != SEQUENCE_BYTES || !isdigit((unsigned char)line->end[-1]))
-		return false;
-	while (at < line->end && isalnum((unsigned char)*at))
-		at++;
-	return at == line->end;
+	return qd_text_before_sequence(card) < card.length;
 }
 
 /* What is in column 72 of a card, or NULL.  S1 */
@@ -116,16 +114,6 @@ static const char *find_mark(const struct line *line)
 	bool is_card = after_columns(line, MARK_COLUMN) == line->end || has_sequence(line);
 
 	return is_card ? after_columns(line, TEXT_COLUMNS) : NULL;
-}
-
-struct qd_bytes qd_jcl_without_sequence(struct qd_bytes text)
-{
-	struct line line = { text.data, text.data, (const char *)text.data + text.length };
-
-	trim(&line);
-	if (has_sequence(&line) && strchr(" +-", line.end[-SEQUENCE_BYTES - 1]))
-		text.length = (size_t)(line.end - line.start) - SEQUENCE_BYTES;
-	return text;
 }
 
 /* The line that starts there, less its trailing blanks and a sequence number with no mark. */
@@ -268,12 +256,26 @@ static void warn_of_operand_in_comment(struct reader *reader, struct line line)
 		            (int)length, line.at);
 }
 
+/* Else the value would quietly end at its first blank. */
+static void refuse_typographic_quote(struct reader *reader, struct line line)
+{
+	for (bool is_quoted = false; line.at < line.end; line.at++) {
+		is_quoted ^= *line.at == '\'';
+		if (!is_quoted && strchr("=(,", *line.at) && starts_with(line.at + 1, LEFT_QUOTE))
+			qd_jcl_error(reader->job, reader->place,
+			             "a value starts with a typographic quote; write ' for it");
+	}
+}
+
 /* Takes one line's part of the operands, and says whether they go on. */
 static bool take_part(struct reader *reader, struct line *line, bool *is_quoted)
 {
+	bool was_quoted = *is_quoted;
 	const char *end = end_of_field(*line, is_quoted);
 	const char *mark = find_mark(line);
 
+	if (!was_quoted)
+		refuse_typographic_quote(reader, (struct line){ line->start, line->at, end });
 	if (*is_quoted) {
 		add_quoted_part(reader, *line);
 		return true;

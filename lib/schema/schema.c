@@ -1,7 +1,7 @@
 /* schema.c - tell the kinds of schema apart, and hand each its work. */
 #include "schema/kind.h"
 
-#include "format/source.h"
+#include "format/text.h"
 
 static const struct qd_kind *const kinds[] = {
 	[QD_SCHEMA_COPYBOOK] = &qd_record_kind,
@@ -24,11 +24,8 @@ static enum qd_schema_kind kind_of(const char *text)
 
 int qd_schema_read_file(struct qd_schema *schema, const char *path, struct qd_error *error)
 {
-	int rc = qd_source_load(path, true, QD_SCHEMA_BYTES_MAX, &schema->text, error);
+	int rc = qd_text_load(path, QD_SCHEMA_BYTES_MAX, &schema->text, error);
 
-	if (rc == 0 && schema->text.length > QD_SCHEMA_BYTES_MAX)
-		return qd_fail(error, QD_RC_BAD_DATA, "%.200s: a schema is at most %zu MiB", path,
-		               QD_SCHEMA_BYTES_MAX / QD_MIB);
 	schema->kind = kind_of(qd_buffer_text(&schema->text));
 	return rc;
 }

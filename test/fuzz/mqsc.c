@@ -20,8 +20,6 @@ FUZZ(SEED("* note\r\nDEFINE QLOCAL('Par.cels') +\n  DESCR('it''s') MAXDEPTH(5) R
      SEED("DIS QL(P*) WHERE(CURDEPTH GT 0) ALL\nALTER QMGR DEADQ(' ') -\n MAXMSGL(32768)"),
      SEED("DEF SUB(S) TOPICSTR('a/#') DEST(Q) SELECTOR('a = 1')\nDEF TOPIC(T) TOPICSTR(a)"),
      SEED("SET AUTHREC PROFILE(P.**) OBJTYPE(QUEUE) GROUP('g') AUTHADD(PUT,GET)"),
-     SEED("\xff\xfe"
-          "E\0N\0D\0"),
      SEED("DELETE QL(A) PURGE\nCLEAR QL(A)\nRESOLVE CONN(1) COMMIT"))
 {
 	struct qd_mqsc_session session = { .echo = true,

@@ -84,10 +84,7 @@ TEST(text_pasted_from_a_page_is_understood)
 
 TEST(line_ends_and_byte_order_marks_make_no_difference)
 {
-	LEXES_AS("\xef\xbb\xbf* x\r\na +\r\n b\r\nc\rd\r\n\x1a", "A B\nC\nD\n");
-	LEXES_AS("\xff\xfex\0(\0'\0\xe9\0'\0)\0\r\0\n\0", "X[\u00e9]\n");
-	LEXES_AS("\xfe\xff\0x\0\n\0y", "X\nY\n");
-	LEXES_AS("\xff\xfex\0\n\0y\0z", "X\n2: the text ends within a character\n");
+	LEXES_AS("\xef\xbb\xbf* x\r\na +\r\n b\r\nc\rd\r\n", "A B\nC\nD\n");
 }
 
 TEST(a_fault_names_its_line_and_spares_the_next_command)
