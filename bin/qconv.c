@@ -50,7 +50,7 @@ static const struct qd_option options[] = {
 	{ KEY_LAYOUT, "layout", NULL, "print each item's offset, length and type, and stop" },
 	{ 'f', "format", "FORMAT",
 	  "of records: fixed (default), fixed:N, rdw, varseq, lines or raw" },
-	{ KEY_CCSID, "ccsid", "N", "the code page of the records, such as 37 for EBCDIC" },
+	{ KEY_CCSID, "ccsid", "CCSID", "the code page of the records, such as 37 for EBCDIC" },
 	{ KEY_SKIP_BAD, "skip-bad", NULL, "name and leave out what cannot be converted; exit 1" },
 	{ 0 },
 };

@@ -125,6 +125,7 @@ static void print_line(void *context, enum qd_repair_kind kind, const char *line
 	struct qd_buffer shown = { 0 };
 
 	qd_escape(&shown, qd_bytes_of(line));
+	qd_cli_progress_clear();
 	puts(qd_buffer_text(&shown));
 	fflush(stdout);
 	qd_buffer_free(&shown);
@@ -245,16 +246,21 @@ static const struct subcommand {
 	const char *name;
 	const char *operands;
 	const char *help;
+	const char *doing;                                /* shown while it runs */
 	int (*run)(const struct qd_arguments *arguments); /* returns the exit status */
 } subcommands[] = {
-	{ "init", "[NAME|DIR]", "create a queue manager", run_init },
-	{ "check", "[QUEUE|PATTERN...]", "read every log, and report any damage", run_check },
-	{ "repair", "", "save what damaged files still hold, and list the rest", run_repair },
-	{ "compact", "[QUEUE|PATTERN...]", "give back disk space now", run_compact },
-	{ "backup", "FILE", "write a consistent copy, while work goes on", run_backup },
-	{ "restore", "FILE [NAME|DIR]", "make a new queue manager from a backup", run_restore },
-	{ "quiesce", "", "end waiting and new work with reason 2161", run_quiesce },
-	{ "resume", "", "let work start again", run_resume },
+	{ "init", "[NAME|DIR]", "create a queue manager", "creating", run_init },
+	{ "check", "[QUEUE|PATTERN...]", "read every log, and report any damage", "checking",
+	  run_check },
+	{ "repair", "", "save what damaged files still hold, and list the rest", "repairing",
+	  run_repair },
+	{ "compact", "[QUEUE|PATTERN...]", "give back disk space now", "compacting", run_compact },
+	{ "backup", "FILE", "write a consistent copy, while work goes on", "backing up",
+	  run_backup },
+	{ "restore", "FILE [NAME|DIR]", "make a new queue manager from a backup", "restoring",
+	  run_restore },
+	{ "quiesce", "", "end waiting and new work with reason 2161", "quiescing", run_quiesce },
+	{ "resume", "", "let work start again", "resuming", run_resume },
 };
 
 static const struct subcommand *find_subcommand(const char *name)
@@ -294,6 +300,7 @@ int main(int argc, char *argv[])
 {
 	const struct subcommand *subcommand;
 	struct qd_arguments arguments;
+	int status;
 
 	parse(argc, argv, &arguments);
 	if (arguments.operand_count == 0)
@@ -301,5 +308,8 @@ int main(int argc, char *argv[])
 	subcommand = find_subcommand(arguments.operands[0]);
 	arguments.operands++;
 	arguments.operand_count--;
-	return qd_cli_finish(subcommand->run(&arguments));
+	qd_cli_busy(subcommand->doing);
+	status = subcommand->run(&arguments);
+	qd_cli_busy(NULL);
+	return qd_cli_finish(status);
 }

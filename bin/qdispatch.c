@@ -69,7 +69,7 @@ static const struct qd_option set_options[] = {
 	{ KEY_MAX, "max", "COUNT", "give an unordered queue up to COUNT workers (8)" },
 	{ KEY_TIMEOUT, "timeout", "TIME", "give up on a transmission after TIME (30s)" },
 	{ 'f', "format", "FORMAT",
-	  "send events as lines, nul, fixed:N, rdw, raw, jsonl or unload" },
+	  "send events as lines, nul, fixed:N, rdw, varseq, raw, jsonl or unload" },
 	{ KEY_HEADER, "header", "'NAME: VALUE'", "send this header; may be repeated" },
 	{ KEY_HEADER_FILE, "header-file", "FILE", "send the headers that FILE has at the time" },
 	{ KEY_CA_FILE, "ca-file", "FILE", "trust only the certificates in FILE" },

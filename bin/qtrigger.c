@@ -5,14 +5,13 @@
 
 #include <inttypes.h>
 
-#define DEFAULT_MAX_RUNNING 8
+#define DEFAULT_JOBS 8
 #define DEFAULT_RETRY_DELAY_MS QD_MS_PER_SECOND
 #define DEFAULT_MAX_RETRY_DELAY_MS (60 * QD_MS_PER_SECOND)
 #define DEFAULT_GRACE_MS (5 * QD_MS_PER_SECOND)
 
 enum {
-	KEY_MAX_RUNNING = QD_OPTION_LONG_ONLY,
-	KEY_TIMEOUT,
+	KEY_TIMEOUT = QD_OPTION_LONG_ONLY,
 	KEY_GRACE,
 	KEY_RETRY_DELAY,
 	KEY_MAX_RETRY_DELAY,
@@ -27,7 +26,7 @@ struct request {
 
 static const struct qd_option program_options[] = {
 	{ 'q', "queue", "INITQ", "another way to name the initiation queue" },
-	{ KEY_MAX_RUNNING, "max-running", "COUNT", "run up to COUNT programs at once (8)" },
+	{ 'j', "jobs", "COUNT", "run up to COUNT programs at once (8)" },
 	{ KEY_TIMEOUT, "timeout", "TIME", "stop a program after TIME" },
 	{ KEY_GRACE, "grace", "TIME", "after a signal, give programs TIME to finish (5s)" },
 	{ KEY_RETRY_DELAY, "retry-delay", "TIME", "back off for TIME at first (1s)" },
@@ -43,7 +42,7 @@ static void handle_option(void *context, int key, const char *value)
 
 	if (key == 'q')
 		request->initq = value;
-	else if (key == KEY_MAX_RUNNING)
+	else if (key == 'j')
 		monitor->work.workers = qd_cli_count(value, 1, QD_WORKERS_MAX);
 	else if (key == KEY_TIMEOUT)
 		monitor->timeout_ms = qd_cli_duration_ms(value);
@@ -64,7 +63,7 @@ static void complete_request(struct request *request, const struct qd_arguments 
 	if (arguments->operand_count > (request->initq ? 0 : 1))
 		qd_cli_usage("name at most one initiation queue");
 	if (request->stopping.exclusive && work->workers > 1)
-		qd_cli_usage("--exclusive needs --max-running 1; try --single-run");
+		qd_cli_usage("--exclusive needs -j 1; try --single-run");
 	if (request->stopping.commit_every > 1)
 		qd_cli_usage("each trigger is one unit of work");
 	if (!request->initq)
@@ -81,7 +80,7 @@ int main(int argc, char *argv[])
 	struct request request = {
 		.monitor.relay_errors = qd_cli_relay_errors,
 		.monitor.work = {
-			.workers = DEFAULT_MAX_RUNNING,
+			.workers = DEFAULT_JOBS,
 			.retry_delay_ms = DEFAULT_RETRY_DELAY_MS,
 			.max_retry_delay_ms = DEFAULT_MAX_RETRY_DELAY_MS,
 			.check_stop = qd_cli_check_signal,

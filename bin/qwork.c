@@ -37,7 +37,7 @@ static const struct qd_option running_options[] = {
 	{ 'j', "jobs", "COUNT", "run up to COUNT commands at once" },
 	{ KEY_BATCH, "batch", "COUNT", "give each command up to COUNT messages, as lines" },
 	{ 'f', "format", "FORMAT",
-	  "of its input and output: lines, nul, fixed:N, rdw, raw, jsonl, unload" },
+	  "of its input and output: lines, nul, fixed:N, rdw, varseq, raw, jsonl, unload" },
 	{ KEY_TO, "to", "QUEUE", "put the command's output on QUEUE, in the same commit" },
 	{ KEY_REPLY, "reply", NULL, "send the command's output as the message's reply" },
 	{ KEY_TIMEOUT, "timeout", "TIME", "stop a command after TIME, as a failure" },

@@ -83,3 +83,35 @@ page() {
 	run -1 "$ROOT/test/run-examples" page.1
 	assert_output --partial 'did not finish'
 }
+
+# Such a display is a crontab line, or a command that never ends or that needs a server.
+@test "the options in displays that are not run are ones that the tools accept" {
+	tools=$(tool_names | paste -sd'|')
+	cat "$ROOT"/man/* | sed -n '/^\.Bd -literal/,/^\.Ed/p' | sed -z 's/\\e\n//g' |
+		awk '/^\.Bd/ { is_run = 0 } /^(\$ |#include)/ { is_run = 1 } !is_run' |
+		grep -oE "(^|[ /])($tools) [^|<>&]*" | sed -E 's/^[ /]//; s/ -- .*//; s/\\e//g' >commands
+	assert grep -q '^qchannel --single-run' commands
+	while read -r command; do
+		eval "$command --help" >/dev/null
+	done <commands
+}
+
+# display_of PAGE WORD - the first display that has the word.
+display_of() {
+	sed -n '/^\.Bd -literal/,/^\.Ed/ { /^\.Bd/d; s/^\.Ed/\x00/; p }' "$ROOT/man/$1" |
+		grep -zm1 -- "$2" | tr -d '\0' | grep .
+}
+
+@test "the samples of each language are accepted by its reader" {
+	display_of qdeck-mqsc.5 DEFINE >script
+	display_of qdeck-shared.7 NATSURL >>script
+	sed -n 's/^\.Dl SET/SET/p' "$ROOT/man/qdeck-authority.7" >>script
+	qadmin --verify script
+	qput --create PARKED -d '{"currency":"EUR"}' -p 5 -P region=east
+	display_of qdeck-rules.5 RETRYINT | dlqhandler --dry-run
+	assert_equal "$(qbrowse PARKED --where "$(display_of qdeck-selector.5 north)")" '{"currency":"EUR"}'
+	display_of qdeck-once.7 event_id >expressions
+	while read -r expression; do
+		qget SYSTEM.DEAD.LETTER.QUEUE --dedupe "$expression"
+	done <expressions
+}

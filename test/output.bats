@@ -123,3 +123,15 @@ on_terminal() {
 	assert_equal "$(on_terminal 'qget DATA')" '\x1b[2Jcafé\xff'
 	assert_depth DATA 0
 }
+
+@test "on a terminal, long work that has no count shows that it is going on" {
+	mkfifo backup
+	qput --create -m OLD ORDERS -d one
+	background script -qefc 'qctl restore - NEW <backup' screen </dev/null >/dev/null
+	exec {feed}>backup
+	wait_until grep -qs 'qctl: restoring, [0-9]*s so far' screen
+	qctl backup -m OLD - >&"$feed"
+	exec {feed}>&-
+	assert_exit 0 $!
+	assert_equal "$(qget -m NEW ORDERS)" one
+}

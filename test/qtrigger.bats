@@ -329,7 +329,7 @@ assert_control() {
 	triggered 'TRIGTYPE(EVERY)' 'until (($(wc -l <starts) >= 3)); do sleep 0.02; done
 		qget -n 1 JOBS >>got'
 	seq 12 | qput JOBS
-	run -0 qtrigger --max-running 3 --timeout 30s
+	run -0 qtrigger -j 3 --timeout 30s
 	assert_equal "$(sort -n got)" "$(seq 12)"
 	refute_output --partial 'timed out'
 }
@@ -339,11 +339,11 @@ assert_control() {
 	mqsc 'DEFINE QLOCAL(GOOD) LIKE(JOBS)'
 	seq 500 | qput JOBS
 	qput GOOD -d job
-	run -1 qtrigger --max-running 1
+	run -1 qtrigger -j 1
 	assert_line 'qtrigger: JOBS: process RUNNER exited with status 0 and took no message; left for the next run'
 	assert_line job
 	assert_starts 2
-	run -1 qtrigger --max-running 1
+	run -1 qtrigger -j 1
 	assert_starts 3
 }
 
@@ -404,7 +404,7 @@ assert_control() {
 @test "mistakes on the command line" {
 	qctl init
 	run -64 qtrigger A B
-	run -64 qtrigger --max-running 0
+	run -64 qtrigger -j 0
 	run -64 qtrigger --exclusive
 	run -66 qtrigger NOWHERE
 	run -0 qtrigger SYSTEM.CICS.INITIATION.QUEUE

@@ -194,6 +194,23 @@ int qd_process_start(struct qd_process *process, char *const command[], char *co
 	return qd_process_start_in(process, command, environment, flags, &ours, error);
 }
 
+/* cron and systemd give a shorter PATH than a login does, so the error shows it. */
+static int fail_to_run(const char *program, struct qd_error *error)
+{
+	bool is_absent = errno == ENOENT;
+	const char *path = getenv("PATH");
+
+	qd_error_set_errno(error, QD_RC_UNAVAILABLE, "cannot run %s", program);
+	if (!is_absent)
+		return QD_RC_UNAVAILABLE;
+	if (strchr(program, ' '))
+		qd_error_append(error, "; give its words apart, or run it with sh -c");
+	else if (!strchr(program, '/'))
+		qd_error_append(error, "; give its full path, as PATH is %.120s",
+		                path ? path : "not set");
+	return QD_RC_UNAVAILABLE;
+}
+
 int qd_process_start_in(struct qd_process *process, char *const command[],
                         char *const environment[], unsigned flags,
                         const struct qd_process_setting *setting, struct qd_error *error)
@@ -208,7 +225,7 @@ int qd_process_start_in(struct qd_process *process, char *const command[],
 		.theirs = { -1, -1, -1, -1 },
 	};
 	pid_t id = launch.environment && open_pipes(&launch) ? spawn(&launch) : -1;
-	int rc = id < 0 ? qd_fail_errno(error, QD_RC_UNAVAILABLE, "cannot run %s", command[0]) : 0;
+	int rc = id < 0 ? fail_to_run(command[0], error) : 0;
 
 	for (int i = 0; i < PIPE_COUNT; i++) {
 		qd_process_close(&launch.theirs[i]);

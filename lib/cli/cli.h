@@ -115,6 +115,10 @@ const char *qd_cli_plural(uint64_t count);
 void qd_cli_progress(uint64_t count, uint64_t total, const char *done);
 void qd_cli_progress_clear(void);
 
+/* For long work that has no count: shows the text and the seconds so far, until it is given NULL.
+ */
+void qd_cli_busy(const char *doing);
+
 /* ---- The life of a tool (lifetime.c) ---- */
 
 /*

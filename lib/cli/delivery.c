@@ -84,7 +84,7 @@ void qd_cli_handle_output(void *context, int key, const char *value)
 const struct qd_option qd_cli_record_options[] = {
 	QD_CLI_COPYBOOK_OPTIONS("bodies are records with this layout; write them as JSON"),
 	{ KEY_AS, "as", "FORM", "json (default), csv or xml" },
-	{ KEY_CCSID, "ccsid", "N", "their code page, if not that which each message states" },
+	{ KEY_CCSID, "ccsid", "CCSID", "their code page, if not that which each message states" },
 	{ 0 },
 };
 

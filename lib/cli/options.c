@@ -8,9 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define HELP_COLUMN 28
 #define OPTION_NAME_MAX 64
+#define EN_DASH "\u2013"
+#define EM_DASH "\u2014"
 
 enum {
 	KEY_HELP = QD_OPTION_LONG_ONLY,
@@ -207,6 +210,16 @@ static int parse_letters(const char *letters, const char *next_word)
 	return 0;
 }
 
+/* Pages and word processors turn - and -- into dashes, and the option would pass for an operand. */
+static void refuse_typographic_dash(const char *word)
+{
+	size_t length = strlen(EN_DASH);
+
+	if ((strncmp(word, EN_DASH, length) == 0 || strncmp(word, EM_DASH, length) == 0) &&
+	    access(word, F_OK) != 0)
+		qd_cli_usage("%s starts with a typographic dash; type - or -- for it", word);
+}
+
 void qd_cli_parse(const struct qd_tool *this_tool, int argc, char **argv,
                   struct qd_arguments *arguments)
 {
@@ -224,6 +237,7 @@ void qd_cli_parse(const struct qd_tool *this_tool, int argc, char **argv,
 	for (; at < argc && strcmp(argv[at], "--") != 0; at++) {
 		char *word = argv[at];
 
+		refuse_typographic_dash(word);
 		if (word[0] != '-' || word[1] == '\0')
 			arguments->operands[arguments->operand_count++] = word;
 		else if (word[1] == '-')

@@ -56,7 +56,7 @@ static const struct qd_option input_options[] = {
 	{ 'f', "format", "FORMAT",
 	  "lines (default), nul, fixed:N, rdw, varseq, raw, jsonl or unload" },
 	{ KEY_EXACT, "exact", NULL, "keep every byte of a line but its LF" },
-	{ KEY_CCSID, "ccsid", "N", "the code page that the input is in" },
+	{ KEY_CCSID, "ccsid", "CCSID", "the code page that the input is in" },
 	{ 0 },
 };
 
@@ -232,10 +232,12 @@ struct qd_option_group qd_producer_message_options(struct qd_producer *producer)
 /* ---- The units of work ---- */
 
 static const struct qd_option unit_options[] = {
-	{ KEY_COMMIT_EVERY, "commit-every", "N", "commit every N messages, not only at the end" },
+	{ KEY_COMMIT_EVERY, "commit-every", "COUNT",
+	  "commit every COUNT messages, not only at the end" },
 	{ KEY_STREAM, "stream", NULL, "commit whenever the input pauses" },
 	{ KEY_ONCE, "once", "NAME", "name the load, so that it is safe to run again" },
-	{ KEY_EXPECT_COUNT, "expect-count", "N", "fail unless the input has exactly N messages" },
+	{ KEY_EXPECT_COUNT, "expect-count", "COUNT",
+	  "fail unless the input has exactly COUNT messages" },
 	{ 'w', "wait", "TIME", "wait up to TIME for room on a full queue" },
 	{ KEY_PRINT_IDS, "print-ids", NULL, "print the id of each message once it is committed" },
 	{ 0 },
@@ -316,7 +318,10 @@ int qd_producer_prepare(struct qd_producer *producer, const struct qd_arguments 
 	if (!producer->codec &&
 	    (kind == QD_FRAMING_LINES || kind == QD_FRAMING_NUL || kind == QD_FRAMING_JSONL))
 		memcpy(producer->descriptor.format, QD_TEXT_FORMAT, sizeof(QD_TEXT_FORMAT));
-	for (size_t i = 0; rc == 0 && i < producer->file_count; i++)
+	for (size_t i = 0; rc == 0 && i < producer->file_count; i++) {
 		rc = qd_input_check_file(producer->files[i], error);
+		if (rc != 0 && i == 0 && !strpbrk(producer->files[i], "./"))
+			qd_error_append(error, "; the text of a message goes after -d");
+	}
 	return rc;
 }

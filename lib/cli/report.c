@@ -2,10 +2,12 @@
 #include "cli/cli.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define NOTE_MAX 1024
@@ -18,6 +20,8 @@ static struct {
 	int64_t due;       /* 0 before the first call */
 	atomic_bool shown; /* any thread may write a note, which clears it */
 } progress;
+
+static const char *busy_with; /* guarded by the lock of stderr */
 
 /* U+0080 to U+009F, which a terminal obeys as it does ESC. */
 static bool is_c1_control(const unsigned char *at)
@@ -49,8 +53,10 @@ void qd_cli_note(const char *format, ...)
 	(void)vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	escape(text, escaped);
+	flockfile(stderr);
 	qd_cli_progress_clear();
 	(void)fprintf(stderr, "%s: %s\n", qd_cli_tool_name(), escaped);
+	funlockfile(stderr);
 }
 
 void qd_cli_note_text(const char *text)
@@ -63,14 +69,39 @@ void qd_cli_relay_errors(struct qd_bytes bytes)
 	(void)fwrite(bytes.data, 1, bytes.length, stderr);
 }
 
+/* What pages and word processors put for a blank, a hyphen and quotes.  The eye misses them. */
+static const char *lookalike_hint(const char *text)
+{
+	if (strstr(text, "\u00a0"))
+		return "; that has a no-break space, so type the blank again";
+	if (strstr(text, "\u2013") || strstr(text, "\u2014"))
+		return "; that has a typographic dash, so type - or -- for it";
+	if (strstr(text, "\u2018") || strstr(text, "\u2019") || strstr(text, "\u201c") ||
+	    strstr(text, "\u201d"))
+		return "; that has a typographic quote, so type ' or \" for it";
+	return "";
+}
+
+/* The library cannot name the tools, since a program's users may never see them. */
+static const char *remedy(const struct qd_error *error)
+{
+	static const char no_queue[] = "there is no queue ";
+	bool is_bare = strncmp(error->text, no_queue, strlen(no_queue)) == 0 &&
+	               !strchr(error->text + strlen(no_queue), ' ');
+
+	if (error->reason == QD_RC_UNKNOWN_OBJECT_NAME && is_bare)
+		return "; qdepth lists the queues, and qadmin defines one";
+	return error->reason == QD_RC_BAD_DATA ? lookalike_hint(error->text) : "";
+}
+
 int qd_cli_report(const struct qd_error *error)
 {
 	const char *name = qd_reason_name(error->reason);
 
 	if (name)
-		qd_cli_note("%s [%d %s]", error->text, error->reason, name);
+		qd_cli_note("%s%s [%d %s]", error->text, remedy(error), error->reason, name);
 	else
-		qd_cli_note("%s", error->text);
+		qd_cli_note("%s%s", error->text, remedy(error));
 	return qd_cli_exit_status(error->reason);
 }
 
@@ -220,6 +251,38 @@ void qd_cli_progress_clear(void)
 	if (progress.shown)
 		(void)fputs(ERASE_LINE, stderr);
 	progress.shown = false;
+}
+
+static void *show_busy(void *unused)
+{
+	(void)unused;
+	for (unsigned seconds = 1; sleep(1) == 0; seconds++) {
+		flockfile(stderr);
+		if (busy_with) {
+			(void)fprintf(stderr, ERASE_LINE "%s: %s, %us so far", qd_cli_tool_name(),
+			              busy_with, seconds);
+			progress.shown = true;
+		}
+		funlockfile(stderr);
+	}
+	return NULL;
+}
+
+void qd_cli_busy(const char *doing)
+{
+	static bool has_started;
+	struct qd_error ignored;
+	pthread_t thread;
+
+	flockfile(stderr);
+	busy_with = doing;
+	qd_cli_progress_clear();
+	funlockfile(stderr);
+	if (!doing || has_started || !isatty(STDERR_FILENO))
+		return;
+	has_started = qd_thread_start(&thread, show_busy, NULL, &ignored) == 0;
+	if (has_started)
+		(void)pthread_detach(thread);
 }
 
 static const char *copies(uint64_t count)

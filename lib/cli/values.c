@@ -65,5 +65,10 @@ struct qd_framing qd_cli_framing(const char *text)
 
 int32_t qd_cli_ccsid(const char *text)
 {
+	if (text[0] < '0' || text[0] > '9')
+		qd_cli_usage(
+			"'%s' is not a CCSID, which is a number: 1208 for UTF-8, 819 for Latin-1, "
+			"1252 for Windows, 37 or 1047 for EBCDIC",
+			text);
 	return (int32_t)qd_cli_count(text, 1, QD_CCSID_MAX);
 }

@@ -18,8 +18,11 @@ static int create_store(const struct qd_location *location, struct qd_error *err
 {
 	const char *const queues[] = { QD_CATALOG_QUEUE, NULL };
 	const struct qd_store_layout layout = { .name = location->name, .queues = queues };
+	int rc = qd_store_create(location->directory, &layout, error);
 
-	return qd_store_create(location->directory, &layout, error);
+	if (rc == QD_RC_NOT_AUTHORIZED && location->home_length > 0)
+		qd_error_append(error, "; set QDECK_HOME to a directory that you can write");
+	return rc;
 }
 
 static int open_store(struct qd_connection *connection, bool create, struct qd_error *error)

@@ -150,7 +150,12 @@ int qd_fail_no_qmgr(const struct qd_location *location, struct qd_error *error)
 
 	qd_error_set(error, QD_RC_Q_MGR_NAME_ERROR, "there is no queue manager %s in %s",
 	             location->name, home);
-	if (!qd_spelling_suggest(&neighbours.spelling, error))
-		qd_error_append(error, "; qctl init creates one");
+	if (qd_spelling_suggest(&neighbours.spelling, error))
+		return QD_RC_Q_MGR_NAME_ERROR;
+	if (strcmp(location->name, DEFAULT_NAME) == 0)
+		qd_error_append(error,
+		                "; qctl init creates one, and -m or QDECK_QMGR names another");
+	else
+		qd_error_append(error, "; qctl init %s creates it", location->name);
 	return QD_RC_Q_MGR_NAME_ERROR;
 }
