@@ -124,6 +124,22 @@ load dispatch
 	assert_output --partial 'another process keeps'
 }
 
+has_open() {
+	[[ $(readlink "/proc/$1/fd/"*) == *"$2"* ]]
+}
+
+@test "events that wait for a file's lock do not go into one that is collected meanwhile" {
+	qdispatch set ORDERS --create --file spool.txt
+	qput ORDERS -d late
+	background flock spool.txt sh -c 'touch locked; until [ -e go ]; do sleep 0.01; done; rm spool.txt'
+	wait_until test -e locked
+	background qdispatch run
+	wait_until has_open $! /spool.txt
+	touch go
+	assert_exit 0 $!
+	assert_equal "$(cat spool.txt)" late
+}
+
 @test "a run goes on until all of its queues are dry, and serves only those named" {
 	qdispatch set A --create --file out
 	qdispatch set B --create --command 'until [ -e out ]; do sleep 0.01; done; qput A'

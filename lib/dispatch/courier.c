@@ -11,6 +11,8 @@
 #include "dispatch/http.h"
 #include "work/command.h"
 
+#define KEPT_BYTES_MAX (16 * QD_MIB)
+
 enum http_status {
 	HTTP_UNAUTHORIZED = 401,
 	HTTP_FORBIDDEN = 403,
@@ -39,6 +41,7 @@ void qd_courier_free(struct qd_courier *courier)
 {
 	qd_http_close(&courier->client);
 	qd_destination_free(&courier->destination);
+	qd_buffer_free(&courier->framed);
 }
 
 /* ---- URLs ---- */
@@ -131,18 +134,20 @@ static int append(const struct qd_courier *courier, const struct qd_attempt *att
 static int send_framed(struct qd_courier *courier, const struct qd_framing *framing,
                        struct qd_attempt *attempt, struct qd_error *error)
 {
-	struct qd_buffer framed = { 0 };
-	int rc = qd_command_frame(framing, &attempt->batch, &framed, error);
+	struct qd_buffer *framed = &courier->framed;
+	int rc = qd_command_frame(framing, &attempt->batch, framed, error);
 
 	if (rc == QD_RC_BAD_DATA) {
 		qd_attempt_judge(attempt, QD_VERDICT_REJECTED, "%s", error->text);
 		rc = 0;
 	} else if (rc == 0 && courier->destination.kind == QD_DESTINATION_URL) {
-		rc = post(courier, attempt, qd_buffer_bytes(&framed), error);
+		rc = post(courier, attempt, qd_buffer_bytes(framed), error);
 	} else if (rc == 0) {
-		rc = append(courier, attempt, framing->kind, qd_buffer_bytes(&framed), error);
+		rc = append(courier, attempt, framing->kind, qd_buffer_bytes(framed), error);
 	}
-	qd_buffer_free(&framed);
+	if (framed->length > KEPT_BYTES_MAX)
+		qd_buffer_free(framed);
+	qd_buffer_clear(framed);
 	return rc;
 }
 

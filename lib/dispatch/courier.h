@@ -9,6 +9,7 @@
 struct qd_courier {
 	struct qd_destination destination; /* its own copy */
 	struct qd_http_client *client;
+	struct qd_buffer framed; /* kept, since fresh memory costs more than filling it */
 	void (*relay_errors)(struct qd_bytes bytes); /* of a command */
 	int64_t retry_after_ms;                      /* that the last answer asked for */
 };

@@ -1,7 +1,8 @@
 /*
  * file.c - append events to a file, durably.
  *
- * F1  The file is opened for each append, so it can be renamed away at any time.
+ * F1  The file is opened for each append, so it can be renamed away at any time.  One that went
+ *     while we waited for its lock may have been read for the last time, and gets nothing.
  * F2  Writers take turns under flock(2), and one that fails cuts off what it added.
  * F3  Part of a record that a crash left is ended first, so it spoils no other.
  */
@@ -15,6 +16,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,10 +53,9 @@ int qd_file_check(const char *path, struct qd_error *error)
 }
 
 /* F2 */
-static int take_turn(const struct qd_append *append, int file, struct qd_error *error)
+static int take_turn(const struct qd_append *append, int file, int64_t deadline,
+                     struct qd_error *error)
 {
-	int64_t deadline = qd_deadline_after(append->timeout_ms);
-
 	while (flock(file, LOCK_EX | LOCK_NB) != 0) {
 		if (errno != EWOULDBLOCK)
 			return qd_fail_errno(error, QD_RC_IO, "cannot lock %s", append->path);
@@ -68,11 +69,13 @@ static int take_turn(const struct qd_append *append, int file, struct qd_error *
 	return 0;
 }
 
-/* These three return 0, or -1 with errno set. */
+/* These three return 0, or -1 with errno set.  The name that was made may be a link's target. */
 static int sync_name(const char *path)
 {
 	char name[PATH_MAX];
-	int directory = qd_os_open(AT_FDCWD, directory_of(path, name), O_RDONLY | O_DIRECTORY);
+	char real[PATH_MAX];
+	const char *parent = realpath(path, real) ? dirname(real) : directory_of(path, name);
+	int directory = qd_os_open(AT_FDCWD, parent, O_RDONLY | O_DIRECTORY);
 	int result = directory < 0 ? -1 : qd_os_sync_directory(directory);
 
 	qd_os_close(directory);
@@ -101,7 +104,16 @@ static int add_records(const struct qd_append *append, int file, uint64_t length
 	return qd_os_sync(file);
 }
 
-static int append_in_turn(const struct qd_append *append, int file, struct qd_error *error)
+static bool has_name(const struct stat *file, const char *path)
+{
+	struct stat named;
+
+	return stat(path, &named) == 0 && named.st_dev == file->st_dev &&
+	       named.st_ino == file->st_ino;
+}
+
+static int append_in_turn(const struct qd_append *append, int file, bool *has_gone,
+                          struct qd_error *error)
 {
 	struct stat status;
 	int rc;
@@ -110,14 +122,16 @@ static int append_in_turn(const struct qd_append *append, int file, struct qd_er
 		return qd_fail_errno(error, QD_RC_IO, "cannot write to %s", append->path);
 	if (!S_ISREG(status.st_mode))
 		return fail_irregular(append->path, QD_RC_IO, error);
-	if (add_records(append, file, (uint64_t)status.st_size) == 0)
+	*has_gone = !has_name(&status, append->path); /* F1 */
+	if (*has_gone || add_records(append, file, (uint64_t)status.st_size) == 0)
 		return 0;
 	rc = qd_fail_errno(error, QD_RC_IO, "cannot write to %s", append->path);
 	(void)qd_os_truncate(file, (uint64_t)status.st_size); /* F2 */
 	return rc;
 }
 
-int qd_file_append(const struct qd_append *append, struct qd_error *error)
+static int try_append(const struct qd_append *append, int64_t deadline, bool *has_gone,
+                      struct qd_error *error)
 {
 	int flags = O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
 	int file = open(append->path, flags, FILE_MODE); /* F1 */
@@ -125,11 +139,26 @@ int qd_file_append(const struct qd_append *append, struct qd_error *error)
 
 	if (file < 0)
 		return qd_fail_errno(error, QD_RC_IO, "cannot write to %s", append->path);
-	rc = take_turn(append, file, error);
+	rc = take_turn(append, file, deadline, error);
 	if (rc == 0)
-		rc = append_in_turn(append, file, error);
+		rc = append_in_turn(append, file, has_gone, error);
 	/* A command that another thread is starting would hold the lock until its exec. */
 	(void)flock(file, LOCK_UN);
 	qd_os_close(file);
 	return rc;
+}
+
+int qd_file_append(const struct qd_append *append, struct qd_error *error)
+{
+	int64_t deadline = qd_deadline_after(append->timeout_ms);
+
+	for (;;) {
+		bool has_gone = false;
+		int rc = try_append(append, deadline, &has_gone, error);
+
+		if (rc != 0 || !has_gone)
+			return rc;
+		if (qd_deadline_left_ms(deadline) == 0)
+			return qd_fail(error, QD_RC_IO, "%s keeps being replaced", append->path);
+	}
 }
