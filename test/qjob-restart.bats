@@ -174,6 +174,37 @@ three_steps() {
 	assert_equal "$(cat report)" second
 }
 
+# kill_in_debt ARGUMENT... - kill job.jcl just after its first step has committed.
+kill_in_debt() {
+	local moment
+
+	cp -a "$QDECK_HOME" fresh
+	for ((moment = 1; ; moment++)); do
+		killed_at $moment job.jcl "$@"
+		[[ $(states first 2>&1) != *SUCCEEDED* ]] || return 0
+		rm -r "$QDECK_HOME"
+		cp -a fresh "$QDECK_HOME"
+	done
+}
+
+@test "another run finds data sets as the finished step of a dead run was to leave them" {
+	define_queues OUT
+	echo payment >inbox
+	cat >job.jcl <<-'END'
+		//A EXEC PGM=BPXBATCH,PARM='SH cat; echo loaded >>$DD_LOG'
+		//STDIN DD DSN=inbox,DISP=(OLD,DELETE)
+		//STDOUT DD QUEUE=OUT
+		//LOG DD DSN=log,DISP=(MOD,KEEP,DELETE)
+	END
+	kill_in_debt --run-id first
+	assert_equal "$(cat inbox log)" payment
+	again 66 --run-id second
+	echo another >inbox
+	again 0 --run-id third
+	run -0 qjob --recover
+	assert_equal "$(qget OUT | xargs) $(xargs <log)" 'payment another loaded loaded'
+}
+
 @test "--restart goes on with the mended job, and with the temporary data sets of the failed run" {
 	three_steps
 	sed -i 's/echo &WORD/exit 8; &/' job.jcl
@@ -284,6 +315,33 @@ saga() {
 	touch open
 	run -1 qjob --recover
 	assert_equal "$(xargs <trail)" 'A B C B/undo A/undo A/undo'
+}
+
+@test "an UNDO waits for its step's data sets, and they are synced before it counts as done" {
+	cat >job.jcl <<-'END'
+		//A EXEC PGM=true,UNDO='sh -c ''echo reversed >>$DD_SYSIN'''
+		//SYSIN DD DSN=book,DISP=SHR
+		//B EXEC PGM=BPXBATCH,PARM='SH ./gate; false'
+	END
+	printf '%s\n' "//A EXEC PGM=BPXBATCH,PARM='SH : >has; until [ -e go ]; do sleep 0.01; done'" \
+		'//BOOK DD DSN=book,DISP=OLD' >other.jcl
+	touch book
+	KILL_AT_FILE=book background killed_at 0 job.jcl --run-id r
+	saga=$!
+	wait_until test -e waiting
+	background qjob other.jcl 2>/dev/null
+	wait_until test -e has
+	touch open
+	wait_until grep -q 'A waits for .*/book' killed.log
+	touch go
+	assert_exit 0 "$saga"
+	assert_equal "$(cat book) $(states r)" 'reversed COMPENSATING A=UNDOING B=FAILED'
+}
+
+@test "the log warns of work that stays because its messages were refused" {
+	qadmin -c 'DEFINE QLOCAL(OUT) MAXDEPTH(0)' >/dev/null
+	job 75 <<<$'//A EXEC PGM=echo,UNDO=true\n//STDOUT DD QUEUE=OUT'
+	assert_log 'warning: the program of A has succeeded, but a step that fails is not undone'
 }
 
 @test "--forget drops old runs with their temporary data sets" {

@@ -331,3 +331,17 @@ utility() {
 	utility 8 'EMPTY QUEUE(A)' </dev/null
 	assert_depth A 2
 }
+
+@test "bodies that only look like CRLF, UTF-16 or gzip pass through a filter unchanged" {
+	define_queues IN OUT
+	printf '%s\n' '//A EXEC PGM=cat' '//SYSIN DD QUEUE=IN,FORMAT=&F' '//SYSOUT DD QUEUE=OUT,FORMAT=&F' >job.jcl
+	while read -r format body; do
+		printf %b "$body" | tee sent | qput IN -f raw
+		again 0 --set "F=$format"
+		qget OUT -f raw -n 1 | cmp - sent
+	done <<-'END'
+		lines a\r
+		lines \xff\xfeab
+		fixed:4 \x1f\x8b\x08\x01
+	END
+}

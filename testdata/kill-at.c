@@ -2,10 +2,12 @@
  * kill-at.c - preload this to have a process kill itself at its KILL_AT'th moment of consequence.
  *
  * Those are each sync, which follows a write that others can already see, and each time that a
- * child has exited.  The children themselves are left alone.
+ * child has exited.  The children themselves are left alone.  An fsync of the file KILL_AT_FILE is
+ * fatal too.
  */
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,6 +31,13 @@ static void pass_moment(void)
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 int fsync(int file)
 {
+	const char *fatal = getenv("KILL_AT_FILE");
+	struct stat named;
+	struct stat status;
+
+	if (fatal && stat(fatal, &named) == 0 && fstat(file, &status) == 0 &&
+	    named.st_dev == status.st_dev && named.st_ino == status.st_ino)
+		moments_left = 1;
 	pass_moment();
 	return (int)syscall(SYS_fsync, file);
 }

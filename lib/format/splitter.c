@@ -25,7 +25,7 @@ int qd_splitter_open(struct qd_splitter *splitter, struct qd_error *error)
 	struct qd_source *source = &splitter->source;
 	int rc;
 
-	source->may_be_gzip = splitter->framing.kind != QD_FRAMING_RAW;
+	source->may_be_gzip = splitter->framing.kind != QD_FRAMING_RAW && !splitter->is_never_gzip;
 	source->is_text = is_lines(splitter) && !splitter->exact;
 	rc = qd_source_open(source, error);
 	splitter->is_ebcdic = source->is_text && qd_ccsid_family(source->ccsid) == QD_CCSID_EBCDIC;

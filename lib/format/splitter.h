@@ -13,6 +13,7 @@ struct qd_splitter {
 	struct qd_framing framing; /* jsonl is cut as lines are */
 	bool exact;                /* a line keeps every byte but its LF */
 	struct qd_source source;
+	bool is_never_gzip;
 
 	/* For fixed records that tell their own lengths, as qd_codec_measure; or NULL. */
 	int (*measure)(void *context, struct qd_bytes bytes, size_t *length,

@@ -149,7 +149,7 @@ static int try_locks(struct qd_step_run *attempt, const char **busy, struct qd_e
 }
 
 /* All or none, so that two runs never wait for each other. */
-static int lock_all(struct qd_step_run *attempt, struct qd_error *error)
+static int await_locks(struct qd_step_run *attempt, struct qd_error *error)
 {
 	for (bool is_first = true;; is_first = false) {
 		const char *busy;
@@ -163,6 +163,40 @@ static int lock_all(struct qd_step_run *attempt, struct qd_error *error)
 			           attempt->step->name, busy);
 		rc = qd_run_pause(attempt->run, LOCK_CHECK_MS, error);
 		if (rc != 0)
+			return rc;
+	}
+}
+
+/* *owed is a data set of the step to which some run has a debt, or NULL. */
+static int find_owed(struct qd_step_run *attempt, const char **owed, struct qd_error *error)
+{
+	struct qd_buffer debts = { 0 };
+	int rc = 0;
+
+	*owed = NULL;
+	QD_EACH_BINDING (binding, attempt) {
+		if (rc != 0 || *owed || binding->dd->kind != QD_DD_FILE)
+			continue;
+		rc = qd_job_ledger_read_debts(attempt->run->ledger, 0, binding->data_set, &debts,
+		                              error);
+		*owed = debts.length > 0 ? binding->data_set : NULL;
+	}
+	qd_buffer_free(&debts);
+	return rc;
+}
+
+/* R4 */
+int qd_data_sets_lock(struct qd_step_run *attempt, struct qd_error *error)
+{
+	for (;;) {
+		const char *owed = NULL;
+		int rc = await_locks(attempt, error);
+
+		if (rc == 0)
+			rc = find_owed(attempt, &owed, error);
+		if (rc == 0 && owed)
+			rc = qd_run_pay_debts_to(attempt->run, owed, error);
+		if (rc != 0 || !owed)
 			return rc;
 	}
 }
@@ -250,7 +284,8 @@ static int clear_new(struct qd_step_run *attempt, struct qd_binding *binding,
 /* D3 */
 static int stage(struct qd_step_run *attempt, struct qd_binding *binding, struct qd_error *error)
 {
-	int rc = qd_workspace_stage(attempt->run, binding->data_set, binding->path, error);
+	int rc = qd_workspace_stage(attempt->run, attempt->run->row.number, binding->data_set,
+	                            binding->path, error);
 
 	binding->is_staged = true;
 	if (rc != 0)
@@ -281,7 +316,7 @@ static int prepare(struct qd_step_run *attempt, struct qd_binding *binding, stru
 
 int qd_data_sets_prepare(struct qd_step_run *attempt, struct qd_error *error)
 {
-	int rc = lock_all(attempt, error);
+	int rc = 0;
 
 	QD_EACH_BINDING (binding, attempt)
 		if (rc == 0 && qd_binding_is_data_set(binding))
@@ -348,7 +383,8 @@ int qd_data_sets_sync(struct qd_step_run *attempt, struct qd_error *error)
 	int rc = 0;
 
 	QD_EACH_BINDING (binding, attempt) {
-		if (rc != 0 || !qd_binding_is_data_set(binding) || binding->dd->use == QD_DD_INPUT)
+		if (rc != 0 || !qd_binding_is_data_set(binding) ||
+		    (binding->dd->use == QD_DD_INPUT && !attempt->is_undo))
 			continue;
 		uses_workspace |= binding->is_staged || binding->dd->kind == QD_DD_TEMPORARY;
 		rc = qd_file_sync(binding->path, error);

@@ -126,7 +126,7 @@ static int pay_addition(const struct qd_run *run, const struct qd_debt *debt,
 	struct qd_file addition = QD_NO_FILE;
 	struct qd_file data_set = QD_NO_FILE;
 	char staged[PATH_MAX];
-	int rc = qd_workspace_stage(run, debt->path, staged, error);
+	int rc = qd_workspace_stage(run, debt->run, debt->path, staged, error);
 
 	if (rc != 0 || (access(staged, F_OK) != 0 && errno == ENOENT))
 		return rc;
@@ -161,33 +161,57 @@ static int pay_deletion(const struct qd_run *run, const struct qd_debt *debt,
 }
 
 /* A step that has just ended has the lock already, unless it only shared the data set. */
-static int pay(struct qd_run *run, const struct qd_debt *debt, struct qd_error *error)
+static int await_lock(struct qd_run *run, const char *data_set, struct qd_error *error)
 {
 	bool is_taken = false;
 	int rc = 0;
 
 	while (rc == 0 && !is_taken) {
-		rc = qd_run_lock_data_set(run, debt->path, false, &is_taken, error);
+		rc = qd_run_lock_data_set(run, data_set, false, &is_taken, error);
 		if (rc == 0 && !is_taken) {
 			qd_run_unlock_data_sets(run);
 			rc = qd_run_pause(run, LOCK_CHECK_MS, error);
 		}
 	}
-	if (rc != 0)
-		return rc;
+	return rc;
+}
+
+static int pay(struct qd_run *run, const struct qd_debt *debt, struct qd_error *error)
+{
 	return (debt->kind == QD_NOTE_APPEND ? pay_addition : pay_deletion)(run, debt, error);
+}
+
+/* They are read under the lock, since a debtor that is alive after all may have gone on. */
+int qd_run_pay_debts_to(struct qd_run *run, const char *data_set, struct qd_error *error)
+{
+	struct qd_buffer debts = { 0 };
+	int rc = await_lock(run, data_set, error);
+
+	if (rc == 0)
+		rc = qd_job_ledger_read_debts(run->ledger, 0, data_set, &debts, error);
+	QD_EACH (const struct qd_debt, debt, &debts)
+		if (rc == 0)
+			rc = pay(run, debt, error);
+	if (rc == 0)
+		rc = qd_job_ledger_forget_debts(run->ledger, 0, data_set, error);
+	qd_run_unlock_data_sets(run);
+	qd_buffer_free(&debts);
+	return rc;
 }
 
 int qd_run_pay_debts(struct qd_run *run, struct qd_error *error)
 {
 	struct qd_buffer debts = { 0 };
-	int rc = qd_job_ledger_read_debts(run->ledger, run->row.number, &debts, error);
+	int rc = qd_job_ledger_read_debts(run->ledger, run->row.number, NULL, &debts, error);
 
-	QD_EACH (const struct qd_debt, debt, &debts)
+	QD_EACH (const struct qd_debt, debt, &debts) {
+		if (rc == 0)
+			rc = await_lock(run, debt->path, error);
 		if (rc == 0)
 			rc = pay(run, debt, error);
+	}
 	if (rc == 0 && debts.length > 0)
-		rc = qd_job_ledger_forget_debts(run->ledger, run->row.number, error);
+		rc = qd_job_ledger_forget_debts(run->ledger, run->row.number, NULL, error);
 	qd_run_unlock_data_sets(run);
 	qd_buffer_free(&debts);
 	return rc;

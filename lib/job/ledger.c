@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+#define IS_DEBT "kind IN ('append', 'delete')"
+
 /* A number is never used twice, since it names the run's directory. */
 static const char schema[] =
 	"CREATE TABLE IF NOT EXISTS job_runs (run INTEGER PRIMARY KEY AUTOINCREMENT,"
@@ -19,13 +21,15 @@ static const char schema[] =
 	" PRIMARY KEY (run, step)) WITHOUT ROWID;"
 	"CREATE TABLE IF NOT EXISTS job_notes (run INTEGER, kind TEXT, path TEXT, step TEXT,"
 	" value INTEGER, PRIMARY KEY (run, kind, path)) WITHOUT ROWID;"
-	"CREATE UNIQUE INDEX IF NOT EXISTS job_notes_made ON job_notes (path) WHERE kind = 'made'";
+	"CREATE UNIQUE INDEX IF NOT EXISTS job_notes_made ON job_notes (path) WHERE kind = 'made';"
+	"CREATE INDEX IF NOT EXISTS job_notes_owed ON job_notes (path) WHERE " IS_DEBT;
 
 #define RUN_COLUMNS "run, job, run_id, state, code, started, ended, user, first_step, digest"
 #define STEP_COLUMNS                                                                                \
 	"step, name, state, has_undo, code, undo_code, abend, attempts, failures, round, started, " \
 	"ms, detail"
-#define IS_DEBT "kind IN ('append', 'delete')"
+#define CHOSEN_DEBTS                                                                               \
+	"job_notes INDEXED BY job_notes_owed WHERE " IS_DEBT " AND (run = ? OR path = ?)"
 
 static const char *const run_states[] = {
 	[QD_RUN_RUNNING] = "RUNNING",
@@ -420,23 +424,24 @@ static void add_debt(struct row *row, void *debts)
 {
 	struct qd_debt debt;
 
+	debt.run = take_number(row);
 	debt.kind = take_word(row, note_kinds);
 	debt.value = take_number(row);
 	take_text(row, debt.path, sizeof(debt.path));
 	qd_buffer_add(debts, &debt, sizeof(debt));
 }
 
-int qd_job_ledger_read_debts(struct qd_job_ledger *ledger, int64_t run, struct qd_buffer *debts,
-                             struct qd_error *error)
+int qd_job_ledger_read_debts(struct qd_job_ledger *ledger, int64_t run, const char *path,
+                             struct qd_buffer *debts, struct qd_error *error)
 {
-	return ask_for_all(ledger,
-	                   "SELECT kind, value, path FROM job_notes WHERE run = ? AND " IS_DEBT
-	                   " ORDER BY kind",
-	                   QD_CELLS(qd_cell_number(run)), add_debt, debts, error);
+	return ask_for_all(
+		ledger, "SELECT run, kind, value, path FROM " CHOSEN_DEBTS " ORDER BY kind",
+		QD_CELLS(qd_cell_number(run), qd_cell_text(path)), add_debt, debts, error);
 }
 
-int qd_job_ledger_forget_debts(struct qd_job_ledger *ledger, int64_t run, struct qd_error *error)
+int qd_job_ledger_forget_debts(struct qd_job_ledger *ledger, int64_t run, const char *path,
+                               struct qd_error *error)
 {
-	return tell(ledger, "DELETE FROM job_notes WHERE run = ? AND " IS_DEBT,
-	            QD_CELLS(qd_cell_number(run)), error);
+	return tell(ledger, "DELETE FROM " CHOSEN_DEBTS,
+	            QD_CELLS(qd_cell_number(run), qd_cell_text(path)), error);
 }

@@ -167,14 +167,17 @@ int qd_job_ledger_read_note(struct qd_job_ledger *ledger, int64_t run, struct qd
                             bool *is_found, struct qd_error *error);
 
 struct qd_debt {
+	int64_t run;
 	enum qd_note_kind kind;
 	int64_t value;
 	char path[PATH_MAX];
 };
 
-/* Adds a struct qd_debt for each note of something that is owed. */
-int qd_job_ledger_read_debts(struct qd_job_ledger *ledger, int64_t run, struct qd_buffer *debts,
-                             struct qd_error *error);
-int qd_job_ledger_forget_debts(struct qd_job_ledger *ledger, int64_t run, struct qd_error *error);
+/* Adds a struct qd_debt for each thing that is owed by the run, or to the path; 0 and NULL: none.
+ */
+int qd_job_ledger_read_debts(struct qd_job_ledger *ledger, int64_t run, const char *path,
+                             struct qd_buffer *debts, struct qd_error *error);
+int qd_job_ledger_forget_debts(struct qd_job_ledger *ledger, int64_t run, const char *path,
+                               struct qd_error *error);
 
 #endif

@@ -6,7 +6,8 @@
  * R2  A step is RUNNING in the ledger before it touches anything.
  * R3  A step's end is one commit: its row, its gets and its puts.  Its data sets are synced first.
  * R4  What cannot be taken back (adding to a data set, deleting one) is only noted in that commit,
- *     and is done after it, in a way that can be repeated.
+ *     and is done after it, in a way that can be repeated.  No step of any run has the data set
+ *     until then.
  */
 #ifndef QD_JOB_RUNNER_H
 #define QD_JOB_RUNNER_H
@@ -131,9 +132,9 @@ void qd_workspace_remove(const struct qd_run *run, bool keeps_data_sets);
 int qd_workspace_temporary(const struct qd_run *run, const char *name, char path[PATH_MAX],
                            struct qd_error *error);
 
-/* Where additions to a data set are collected. */
-int qd_workspace_stage(const struct qd_run *run, const char *data_set, char path[PATH_MAX],
-                       struct qd_error *error);
+/* Where the run of that number collects its additions to a data set. */
+int qd_workspace_stage(const struct qd_run *run, int64_t number, const char *data_set,
+                       char path[PATH_MAX], struct qd_error *error);
 
 /* Never waits.  *is_taken is false if another run has the data set.  All go with the next call. */
 int qd_run_lock_data_set(struct qd_run *run, const char *path, bool is_shared, bool *is_taken,
@@ -167,7 +168,10 @@ bool qd_run_must_stop(const struct qd_run *run, int rc);
 
 int qd_data_sets_locate(struct qd_step_run *attempt, struct qd_error *error);
 
-/* Waits for their locks, checks them against DISP, and clears away an earlier attempt's. */
+/* Waits for their locks, and pays what a dead run owes them. */
+int qd_data_sets_lock(struct qd_step_run *attempt, struct qd_error *error);
+
+/* Checks them against DISP, and clears away an earlier attempt's. */
 int qd_data_sets_prepare(struct qd_step_run *attempt, struct qd_error *error);
 
 /* The first goes in the transaction that starts the step, and the second follows it. */
@@ -179,6 +183,9 @@ int qd_data_sets_sync(struct qd_step_run *attempt, struct qd_error *error); /* R
 /* The first goes in the transaction that ends the step.  R4 */
 int qd_data_sets_note_debts(struct qd_step_run *attempt, struct qd_error *error);
 int qd_run_pay_debts(struct qd_run *run, struct qd_error *error);
+
+/* Those of any run to one data set.  Like the last, it gives up every lock. */
+int qd_run_pay_debts_to(struct qd_run *run, const char *data_set, struct qd_error *error);
 
 /* ---- Files that stand in for data, queues and SYSOUT (spool.c) ---- */
 

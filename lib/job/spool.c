@@ -221,7 +221,8 @@ static int put_messages(struct qd_step_run *attempt, struct qd_binding *binding,
                         struct qd_error *error)
 {
 	struct qd_transfer transfer = { attempt->run, binding->queue,
-		                        .framing = binding->dd->framing };
+		                        .framing = binding->dd->framing,
+		                        .is_exact = qd_job_gets_messages(attempt->step) };
 	struct qd_topic_totals totals = { 0 };
 	int rc = qd_file_open(binding->path, O_RDONLY, &transfer.file, error);
 

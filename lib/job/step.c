@@ -14,6 +14,7 @@ struct turn {
 	struct qd_step_run attempt;
 	int64_t start_ns;
 	bool is_recorded; /* as started */
+	bool has_worked;  /* the program has succeeded, whatever becomes of the step */
 };
 
 bool qd_run_must_stop(const struct qd_run *run, int rc)
@@ -95,6 +96,8 @@ static int allocate(struct turn *turn, struct qd_error *error)
 	int rc = qd_data_sets_locate(attempt, error);
 
 	if (rc == 0)
+		rc = qd_data_sets_lock(attempt, error);
+	if (rc == 0)
 		rc = qd_data_sets_prepare(attempt, error);
 	if (rc == 0)
 		rc = record_start(turn, error);
@@ -123,7 +126,8 @@ static int perform(struct turn *turn, struct qd_error *error)
 		log_bindings(attempt);
 	if (rc == 0)
 		rc = qd_step_execute(attempt, error);
-	if (rc == 0 && qd_step_has_succeeded(attempt))
+	turn->has_worked = rc == 0 && qd_step_has_succeeded(attempt);
+	if (turn->has_worked)
 		rc = qd_spools_put(attempt, error);
 	rc = absorb(attempt, rc, error);
 	/* The program has done its work, so a failure here must not pass for the step's own. */
@@ -136,13 +140,17 @@ static int perform(struct turn *turn, struct qd_error *error)
 
 static int perform_undo(struct turn *turn, struct qd_error *error)
 {
-	int rc = qd_data_sets_locate(&turn->attempt, error);
+	struct qd_step_run *attempt = &turn->attempt;
+	int rc = qd_data_sets_locate(attempt, error);
 
+	if (rc == 0)
+		rc = qd_data_sets_lock(attempt, error);
 	if (rc == 0)
 		rc = record_start(turn, error);
 	if (rc == 0)
-		rc = qd_step_execute(&turn->attempt, error);
-	return absorb(&turn->attempt, rc, error);
+		rc = qd_step_execute(attempt, error);
+	rc = absorb(attempt, rc, error);
+	return rc == 0 && attempt->has_started ? qd_data_sets_sync(attempt, error) : rc;
 }
 
 /* ---- Ending ---- */
@@ -258,6 +266,11 @@ static int conclude(struct turn *turn, int64_t *pause_ms, struct qd_error *error
 	int rc = qd_step_has_succeeded(attempt) ? commit_success(turn, error) : 0;
 
 	if (rc == 0 && !qd_step_has_succeeded(attempt)) {
+		if (turn->has_worked && attempt->step->undo)
+			qd_run_log(
+				attempt->run,
+				"warning: the program of %s has succeeded, but a step that fails is not undone",
+				attempt->step->name);
 		rc = qd_back_out(attempt->run->host->connection, 0, error);
 		fill_row(turn);
 		if (rc == 0 && !attempt->is_jcl_error &&

@@ -166,7 +166,9 @@ int qd_transfer_from_file(struct qd_transfer *transfer, struct qd_error *error)
 {
 	struct qd_splitter splitter = {
 		.framing = transfer->framing,
+		.exact = transfer->is_exact && transfer->framing.kind == QD_FRAMING_LINES,
 		.source = { .read = qd_file_read, .context = &transfer->file },
+		.is_never_gzip = transfer->is_exact,
 	};
 	struct load load = { transfer, .place = 1 };
 	struct qd_bytes records[PUT_COUNT];

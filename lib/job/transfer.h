@@ -18,7 +18,11 @@ struct qd_transfer {
 	uint64_t before_seq; /* 0: that of the next message to come */
 	uint64_t limit;      /* 0: none.  It never cuts a group. */
 
-	/* From a file.  If set, it chooses the queue for each record; NULL drops the record. */
+	/* From a file.  It holds the bytes of messages, which only happen to look like gzip or
+	 * CRLF. */
+	bool is_exact;
+
+	/* If set, it chooses the queue for each record; NULL drops the record. */
 	int (*route)(void *context, struct qd_bytes record, struct qd_queue **queue,
 	             struct qd_error *error);
 	void *context;

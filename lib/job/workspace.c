@@ -114,11 +114,11 @@ int qd_workspace_temporary(const struct qd_run *run, const char *name, char path
 	return qd_file_path(path, error, "%s/" TEMPORARY_PREFIX "%s", run->workspace, name);
 }
 
-int qd_workspace_stage(const struct qd_run *run, const char *data_set, char path[PATH_MAX],
-                       struct qd_error *error)
+int qd_workspace_stage(const struct qd_run *run, int64_t number, const char *data_set,
+                       char path[PATH_MAX], struct qd_error *error)
 {
-	return qd_file_path(path, error, "%s/addition.%016" PRIx64, run->workspace,
-	                    qd_wide_hash(qd_bytes_of(data_set)));
+	return qd_file_path(path, error, "%s/" JOBS "/%" PRId64 "/addition.%016" PRIx64, run->qmgr,
+	                    number, qd_wide_hash(qd_bytes_of(data_set)));
 }
 
 /* ---- Locks on data sets ---- */
