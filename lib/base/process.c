@@ -32,6 +32,7 @@ struct launch {
 	unsigned flags;
 	const struct qd_process_setting *setting;
 	pid_t parent;
+	sigset_t usual_mask;
 	int ours[PIPE_COUNT];
 	int theirs[PIPE_COUNT];
 };
@@ -127,18 +128,25 @@ static bool enter_setting(const struct qd_process_setting *setting)
 	       (!setting->directory || chdir(setting->directory) == 0);
 }
 
+static void reset_signals(const struct launch *launch)
+{
+	bool inherits = launch->flags & QD_PROCESS_INHERITS_SIGNALS;
+	sigset_t none;
+
+	/* An ignored SIGHUP always stays so, so that nohup(1) covers the command too. */
+	for (int number = 1; number < NSIG; number++)
+		if (signal(number, SIG_DFL) == SIG_IGN && (inherits || number == SIGHUP))
+			(void)signal(number, SIG_IGN);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, inherits ? &launch->usual_mask : &none, NULL);
+}
+
 static _Noreturn void become_command(const struct launch *launch)
 {
 	bool ready = !(launch->flags & QD_PROCESS_OWN_GROUP) || setpgid(0, 0) == 0;
-	sigset_t none;
 	int cause;
 
-	/* SIGHUP is left as it is, so that nohup(1) covers the command too. */
-	for (int number = 1; number < NSIG; number++)
-		if (number != SIGHUP)
-			(void)signal(number, SIG_DFL);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	reset_signals(launch);
 	for (int i = 0; ready && i < STANDARD_FILES; i++)
 		ready = launch->theirs[i] < 0 || dup2(launch->theirs[i], i) == i;
 	/* Before the next step, which a change of ids would undo. */
@@ -158,7 +166,6 @@ static _Noreturn void become_command(const struct launch *launch)
 static pid_t spawn(struct launch *launch)
 {
 	sigset_t all;
-	sigset_t usual;
 	int cause = 0;
 	pid_t id;
 
@@ -170,7 +177,7 @@ static pid_t spawn(struct launch *launch)
 
 	/* Our handlers must not run in the child, nor cut the calls below short. */
 	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
+	pthread_sigmask(SIG_SETMASK, &all, &launch->usual_mask);
 	id = fork();
 	if (id == 0)
 		become_command(launch);
@@ -181,7 +188,7 @@ static pid_t spawn(struct launch *launch)
 		waitpid(id, NULL, 0);
 		id = -1;
 	}
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	pthread_sigmask(SIG_SETMASK, &launch->usual_mask, NULL);
 	errno = cause;
 	return id;
 }

@@ -9,11 +9,12 @@
 #define QD_PROCESS_STATUS_TEXT_BYTES 64
 
 enum qd_process_flag {
-	QD_PROCESS_PIPE_INPUT = 1 << 0,   /* we write its standard input */
-	QD_PROCESS_PIPE_OUTPUT = 1 << 1,  /* we read its standard output */
-	QD_PROCESS_PIPE_ERRORS = 1 << 2,  /* we read its standard error */
-	QD_PROCESS_OWN_GROUP = 1 << 3,    /* so that a signal reaches its children too */
-	QD_PROCESS_DIES_WITH_US = 1 << 4, /* it is killed if the thread that started it ends */
+	QD_PROCESS_PIPE_INPUT = 1 << 0,       /* we write its standard input */
+	QD_PROCESS_PIPE_OUTPUT = 1 << 1,      /* we read its standard output */
+	QD_PROCESS_PIPE_ERRORS = 1 << 2,      /* we read its standard error */
+	QD_PROCESS_OWN_GROUP = 1 << 3,        /* so that a signal reaches its children too */
+	QD_PROCESS_DIES_WITH_US = 1 << 4,     /* it is killed if the thread that started it ends */
+	QD_PROCESS_INHERITS_SIGNALS = 1 << 5, /* those that we ignore or block stay so */
 };
 
 /* Our ends of the pipes are -1 where there is none. */

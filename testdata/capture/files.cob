@@ -1,0 +1,72 @@
+      * Changes a file of each organization, with some statements that
+      * fail, and shows each status.
+       IDENTIFICATION DIVISION.
+       PROGRAM-ID. FILES.
+       ENVIRONMENT DIVISION.
+       INPUT-OUTPUT SECTION.
+       FILE-CONTROL.
+           SELECT PLAIN ASSIGN TO "plain.dat" ORGANIZATION SEQUENTIAL.
+           SELECT NOTES ASSIGN TO NOTES-PATH
+               ORGANIZATION LINE SEQUENTIAL.
+           SELECT SLOTS ASSIGN TO "slots.dat" ORGANIZATION RELATIVE
+               ACCESS DYNAMIC RELATIVE KEY SLOT-NUMBER
+               FILE STATUS OUTCOME.
+           SELECT STOCK ASSIGN TO "stock.dat" ORGANIZATION INDEXED
+               ACCESS DYNAMIC RECORD KEY PART FILE STATUS OUTCOME.
+           SELECT SORTING ASSIGN TO "sorting".
+           SELECT SORTED ASSIGN TO "sorted.dat"
+               ORGANIZATION SEQUENTIAL.
+       DATA DIVISION.
+       FILE SECTION.
+       FD  PLAIN.
+       01  PLAIN-RECORD   PIC X(6).
+       FD  NOTES RECORD VARYING 1 TO 20 DEPENDING ON NOTE-LENGTH.
+       01  NOTE-RECORD    PIC X(20).
+       FD  SLOTS.
+       01  SLOT-RECORD    PIC X(6).
+       FD  STOCK.
+       01  STOCK-RECORD.
+           05  PART       PIC X(4).
+           05  ON-HAND    PIC 9(3).
+       SD  SORTING.
+       01  SORTING-RECORD PIC X(6).
+       FD  SORTED.
+       01  SORTED-RECORD  PIC X(6).
+       WORKING-STORAGE SECTION.
+       01  NOTES-PATH     PIC X(30) VALUE "./notes.txt".
+       01  NOTE-LENGTH    PIC 99.
+       01  SLOT-NUMBER    PIC 9(4).
+       01  OUTCOME        PIC XX.
+       PROCEDURE DIVISION.
+           OPEN OUTPUT PLAIN NOTES SLOTS STOCK
+           WRITE PLAIN-RECORD FROM "second"
+           WRITE PLAIN-RECORD FROM "first"
+           MOVE 5 TO NOTE-LENGTH
+           WRITE NOTE-RECORD FROM "short, but for this"
+           MOVE 7 TO SLOT-NUMBER
+           WRITE SLOT-RECORD FROM "seven"
+           WRITE SLOT-RECORD FROM "again"
+           DISPLAY OUTCOME
+           WRITE STOCK-RECORD FROM "BOLT010"
+           WRITE STOCK-RECORD FROM "BOLT999"
+           DISPLAY OUTCOME
+           CLOSE PLAIN NOTES SLOTS STOCK
+
+           OPEN I-O PLAIN SLOTS STOCK
+           READ PLAIN
+           REWRITE PLAIN-RECORD FROM "third"
+           REWRITE SLOT-RECORD FROM "sept"
+           DELETE SLOTS
+           MOVE 99 TO SLOT-NUMBER
+           DELETE SLOTS
+           DISPLAY OUTCOME
+           REWRITE STOCK-RECORD FROM "BOLT009"
+           DELETE STOCK
+           REWRITE STOCK-RECORD FROM "NAIL001"
+           DISPLAY OUTCOME
+           CLOSE PLAIN SLOTS STOCK
+
+           SORT SORTING ASCENDING SORTING-RECORD
+               USING PLAIN GIVING SORTED
+           MOVE 4 TO RETURN-CODE
+           STOP RUN.
