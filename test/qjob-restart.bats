@@ -174,35 +174,24 @@ three_steps() {
 	assert_equal "$(cat report)" second
 }
 
-# kill_in_debt ARGUMENT... - kill job.jcl just after its first step has committed.
-kill_in_debt() {
-	local moment
-
-	cp -a "$QDECK_HOME" fresh
-	for ((moment = 1; ; moment++)); do
-		killed_at $moment job.jcl "$@"
-		[[ $(states first 2>&1) != *SUCCEEDED* ]] || return 0
-		rm -r "$QDECK_HOME"
-		cp -a fresh "$QDECK_HOME"
-	done
-}
-
 @test "another run finds data sets as the finished step of a dead run was to leave them" {
 	define_queues OUT
 	echo payment >inbox
 	cat >job.jcl <<-'END'
-		//A EXEC PGM=BPXBATCH,PARM='SH cat; echo loaded >>$DD_LOG'
+		//A EXEC PGM=BPXBATCH,PARM='SH cat; echo loaded | tee $DD_COPY >$DD_LOG'
+		//COPY DD DSN=copy,DISP=MOD
 		//STDIN DD DSN=inbox,DISP=(OLD,DELETE)
 		//STDOUT DD QUEUE=OUT
-		//LOG DD DSN=log,DISP=(MOD,KEEP,DELETE)
+		//LOG DD DSN=log,DISP=MOD
 	END
-	kill_in_debt --run-id first
-	assert_equal "$(cat inbox log)" payment
+	KILL_AT_FILE=copy killed_at 0 job.jcl --run-id first
+	assert_equal "$(cat inbox log copy | xargs)" 'payment loaded'
 	again 66 --run-id second
 	echo another >inbox
 	again 0 --run-id third
 	run -0 qjob --recover
 	assert_equal "$(qget OUT | xargs) $(xargs <log)" 'payment another loaded loaded'
+	cmp log copy
 }
 
 @test "--restart goes on with the mended job, and with the temporary data sets of the failed run" {

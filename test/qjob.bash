@@ -47,9 +47,9 @@ kill_at_gate() {
 
 # killed_at N ARGUMENT... - run qjob, and say whether it lasted until kill-at.c's Nth moment.
 killed_at() {
-	local status=0
+	local status=0 library=$BATS_FILE_TMPDIR/kill-at.so
 
-	[[ -e kill-at.so ]] || cc -shared -fPIC -o kill-at.so "$TESTDATA/kill-at.c"
-	{ KILL_AT=$1 LD_PRELOAD=./kill-at.so qjob "${@:2}" >killed.out || status=$?; } 2>killed.log
+	[[ -e $library ]] || cc -shared -fPIC -o "$library" "$TESTDATA/kill-at.c"
+	{ KILL_AT=$1 LD_PRELOAD=$library qjob "${@:2}" >killed.out || status=$?; } 2>killed.log
 	((status == 137))
 }
