@@ -10,7 +10,7 @@ TASKS='capture-point="TASK_START, TASK_END, TASK_ABEND"'
 BY_COPYBOOK='<capture-data copybook="payment.cpy"/>'
 
 setup_file() {
-	compile payrun files calls
+	compile payrun files calls awkward
 	grep -sq libcob "$BUILD/left-out" ||
 		cobc -m -o "$COB_LIBRARY_PATH/CREDIT.so" "$TESTDATA/capture/credit.cob"
 }
@@ -151,6 +151,17 @@ setup() {
 		"PROGRAM_ENTRY CALLS|$credit|$credit|PROGRAM_ENTRY HALVE|PROGRAM_EXIT HALVE|PROGRAM_EXIT CALLS"
 	assert_equal "$(events ARGUMENTS '.account, .balance')" \
 		'A-17 100|A-17 110|A-17 110|A-17 120|A-17 120|A-17 60'
+}
+
+@test "arguments that are omitted or overstated do no harm, nor do recursion and functions" {
+	install_binding ENTRIES "$(capture 'capture-point="PROGRAM_ENTRY" current-context="?*"' \
+		'<capture-data><data-item name="to" source="COMPONENT"/>
+		<data-item name="first" offset="0" length="1"/></capture-data>')"
+	install_binding WHOLE "$(capture 'capture-point="PROGRAM_EXIT"')" format=BINARY
+	run -0 qcapture run -- awkward
+	assert_output 4
+	assert_equal "$(events ENTRIES '.to, .first')" 'TWICE 2|DESCEND 2|DESCEND 1|DESCEND 0|DESCEND 0'
+	assert_counts WHOLE '6 6 0 0'
 }
 
 @test "however a program ends, its status and output stay, and only a success commits what is synchronous" {

@@ -1,0 +1,44 @@
+      * Calls in the ways that make arguments hard to read: omitted,
+      * declared longer than they are, recursively, and to a function.
+       IDENTIFICATION DIVISION.
+       FUNCTION-ID. TWICE.
+       DATA DIVISION.
+       LINKAGE SECTION.
+       01  GIVEN    PIC 9.
+       01  DOUBLED  PIC 9.
+       PROCEDURE DIVISION USING GIVEN RETURNING DOUBLED.
+           COMPUTE DOUBLED = 2 * GIVEN
+           GOBACK.
+       END FUNCTION TWICE.
+
+       IDENTIFICATION DIVISION.
+       PROGRAM-ID. AWKWARD.
+       ENVIRONMENT DIVISION.
+       CONFIGURATION SECTION.
+       REPOSITORY. FUNCTION TWICE.
+       DATA DIVISION.
+       WORKING-STORAGE SECTION.
+       01  DEPTH    PIC 9 VALUE 2.
+       LINKAGE SECTION.
+       01  VAST     PIC X(4000000).
+       PROCEDURE DIVISION.
+           DISPLAY FUNCTION TWICE(DEPTH)
+           CALL "DESCEND" USING DEPTH OMITTED
+           SET ADDRESS OF VAST TO ADDRESS OF DEPTH
+           CALL "DESCEND" USING VAST
+           GOBACK.
+       END PROGRAM AWKWARD.
+
+       IDENTIFICATION DIVISION.
+       PROGRAM-ID. DESCEND RECURSIVE.
+       DATA DIVISION.
+       LINKAGE SECTION.
+       01  DEPTH    PIC 9.
+       01  UNUSED   PIC X.
+       PROCEDURE DIVISION USING DEPTH OPTIONAL UNUSED.
+           IF DEPTH > 0
+               SUBTRACT 1 FROM DEPTH
+               CALL "DESCEND" USING DEPTH
+           END-IF
+           GOBACK.
+       END PROGRAM DESCEND.
