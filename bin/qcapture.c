@@ -1,11 +1,11 @@
 /* qcapture.c - emit events from programs and tables that were never written to emit them. */
 #include "base/name.h"
-#include "base/spelling.h"
 #include "capture/registry.h"
 #include "capture/relay.h"
 #include "capture/task.h"
 #include "cli/outlet.h"
 #include "cli/reading.h"
+#include "cli/subcommand.h"
 #include "format/source.h"
 #include "format/topic.h"
 
@@ -310,21 +310,6 @@ static const struct subcommand {
 	{ "table", table, CREATING | RELAYING, NULL },
 };
 
-static const struct subcommand *find_subcommand(const char *name)
-{
-	struct qd_spelling spelling = qd_spelling_of(name);
-	struct qd_error error;
-
-	for (size_t i = 0; i < QD_COUNT_OF(subcommands); i++) {
-		if (strcmp(name, subcommands[i].name) == 0)
-			return &subcommands[i];
-		qd_spelling_offer(&spelling, subcommands[i].name);
-	}
-	qd_error_set(&error, QD_RC_USAGE, "there is no subcommand '%.64s'", name);
-	(void)qd_spelling_suggest(&spelling, &error);
-	qd_cli_usage("%s", error.text);
-}
-
 static const struct subcommand *choose(struct request *request)
 {
 	const struct qd_arguments *arguments = &request->arguments;
@@ -334,7 +319,7 @@ static const struct subcommand *choose(struct request *request)
 		qd_cli_usage(
 			"name a subcommand: install, enable, disable, discard, show, list, run "
 			"or table");
-	chosen = find_subcommand(arguments->operands[0]);
+	chosen = &subcommands[QD_CLI_SUBCOMMAND(arguments->operands[0], subcommands)];
 	request->operands =
 		(struct qd_binding_choice){ arguments->operands + 1, arguments->operand_count - 1 };
 	if (request->given & ~chosen->options)

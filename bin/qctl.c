@@ -1,8 +1,8 @@
 /* qctl.c - look after a queue manager's store.  A subcommand is one row of the table at the end. */
-#include "base/spelling.h"
 #include "cli/backup_file.h"
 #include "cli/cli.h"
 #include "cli/queue_list.h"
+#include "cli/subcommand.h"
 #include "format/escape.h"
 #include "format/timestamp.h"
 
@@ -263,21 +263,6 @@ static const struct subcommand {
 	{ "resume", "", "let work start again", "resuming", run_resume },
 };
 
-static const struct subcommand *find_subcommand(const char *name)
-{
-	struct qd_spelling spelling = qd_spelling_of(name);
-	struct qd_error error;
-
-	for (size_t i = 0; i < QD_COUNT_OF(subcommands); i++) {
-		if (strcmp(name, subcommands[i].name) == 0)
-			return &subcommands[i];
-		qd_spelling_offer(&spelling, subcommands[i].name);
-	}
-	qd_error_set(&error, QD_RC_USAGE, "there is no subcommand '%.64s'", name);
-	(void)qd_spelling_suggest(&spelling, &error);
-	qd_cli_usage("%s", error.text);
-}
-
 static void parse(int argc, char *argv[], struct qd_arguments *arguments)
 {
 	static struct qd_tool tool = { .name = "qctl" };
@@ -305,7 +290,7 @@ int main(int argc, char *argv[])
 	parse(argc, argv, &arguments);
 	if (arguments.operand_count == 0)
 		qd_cli_usage("name a subcommand, such as init or check");
-	subcommand = find_subcommand(arguments.operands[0]);
+	subcommand = &subcommands[QD_CLI_SUBCOMMAND(arguments.operands[0], subcommands)];
 	arguments.operands++;
 	arguments.operand_count--;
 	qd_cli_busy(subcommand->doing);

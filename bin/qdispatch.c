@@ -1,9 +1,9 @@
 /* qdispatch.c - deliver the events of dispatch queues to HTTP servers, commands and files. */
 #include "base/name.h"
 #include "base/os.h"
-#include "base/spelling.h"
 #include "cli/outlet.h"
 #include "cli/reading.h"
+#include "cli/subcommand.h"
 #include "dispatch/dispatch.h"
 #include "dispatch/headers.h"
 
@@ -328,21 +328,6 @@ static void check_operands(const struct qd_arguments *arguments)
 	}
 }
 
-static enum subcommand find_subcommand(const char *name)
-{
-	struct qd_spelling spelling = qd_spelling_of(name);
-	struct qd_error error;
-
-	for (enum subcommand each = 0; each < SUBCOMMAND_COUNT; each++) {
-		if (strcmp(name, subcommands[each].name) == 0)
-			return each;
-		qd_spelling_offer(&spelling, subcommands[each].name);
-	}
-	qd_error_set(&error, QD_RC_USAGE, "there is no subcommand '%.64s'", name);
-	(void)qd_spelling_suggest(&spelling, &error);
-	qd_cli_usage("%s", error.text);
-}
-
 static enum subcommand parse(int argc, char *argv[], struct request *request)
 {
 	const struct qd_option_group groups[] = {
@@ -370,7 +355,7 @@ static enum subcommand parse(int argc, char *argv[], struct request *request)
 	qd_cli_parse(&tool, argc, argv, arguments);
 	tool.groups = NULL;
 	check_operands(arguments);
-	chosen = find_subcommand(arguments->operands[0]);
+	chosen = (enum subcommand)QD_CLI_SUBCOMMAND(arguments->operands[0], subcommands);
 	for (enum subcommand other = 0; other < SUBCOMMAND_COUNT; other++)
 		if (other != chosen && request->has_options[other])
 			qd_cli_usage("an option of %s was given to %s", subcommands[other].name,
