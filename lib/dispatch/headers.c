@@ -12,11 +12,10 @@
 #include "format/column.h"
 #include "format/escape.h"
 #include "format/id.h"
-#include "format/splitter.h"
+#include "format/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <strings.h>
 
 #define FILE_BYTES_MAX (64 * QD_KIB)
@@ -99,52 +98,48 @@ static int read_file(void *context, void *data, size_t capacity, size_t *length,
 		return qd_fail_errno(error, QD_RC_IO, "cannot read it");
 	*length = (size_t)count;
 	reading->offset += *length;
-	if (reading->offset > FILE_BYTES_MAX)
-		return qd_fail(error, QD_RC_BAD_DATA, "it has more than %zu bytes", FILE_BYTES_MAX);
 	return 0;
 }
 
-static int add_lines(struct qd_splitter *splitter, struct qd_buffer *headers,
+static int add_lines(const struct qd_buffer *text, struct qd_buffer *headers,
                      struct qd_error *error)
 {
-	for (;;) {
-		struct qd_bytes line;
-		size_t count;
-		int rc = qd_splitter_next(splitter, &line, 1, &count, error);
+	for (size_t at = 0, number = 1; at < text->length; number++) {
+		const uint8_t *start = text->data + at;
+		const uint8_t *end = memchr(start, '\n', text->length - at);
+		size_t length = end ? (size_t)(end - start) : text->length - at;
+		struct qd_bytes line = trim((struct qd_bytes){ start, length }, " \t\r");
 
-		if (rc != 0 || count == 0)
-			return rc;
-		line = trim(line, " \t");
-		if (line.length > 0 && memchr(line.data, '\r', line.length))
-			rc = qd_fail(error, QD_RC_BAD_DATA,
-			             "it has a CR alone; end lines with LF or CRLF");
-		else if (line.length > 0 && !starts_with(line, "#"))
-			rc = qd_headers_add(headers, line, error);
-		if (rc != 0) {
-			qd_error_prefix(error, "line %" PRIu64 ": ", splitter->count);
-			return rc;
+		if (line.length > 0 && !starts_with(line, "#") &&
+		    qd_headers_add(headers, line, error) != 0) {
+			qd_error_prefix(error, "line %zu: ", number);
+			return error->reason;
 		}
+		at += length + 1;
 	}
+	return 0;
 }
 
 int qd_headers_read(const char *path, struct qd_buffer *headers, struct qd_error *error)
 {
 	struct reading reading = { .file = qd_os_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK) };
-	struct qd_splitter splitter = { .source = { .read = read_file, .context = &reading } };
+	struct qd_text text = { path, FILE_BYTES_MAX,
+		                .source = { .read = read_file, .context = &reading } };
+	struct qd_buffer lines = { 0 };
 	size_t old_length = headers->length;
 	int rc;
 
 	if (reading.file < 0)
 		return qd_fail_errno(error, QD_RC_NO_SUCH_FILE, "cannot read %s", path);
-	rc = qd_splitter_open(&splitter, error);
+	rc = qd_text_all(&text, &lines, error);
 	if (rc == 0)
-		rc = add_lines(&splitter, headers, error);
+		rc = add_lines(&lines, headers, error);
 	/* It may be half way through being replaced, and a request without it would be refused. */
 	if (rc == 0 && headers->length == old_length)
 		rc = qd_fail(error, QD_RC_BAD_DATA, "it has no header");
-	if (rc != 0)
+	if (rc != 0 && !strstr(error->text, path))
 		qd_error_prefix(error, "%s: ", path);
-	qd_splitter_close(&splitter);
+	qd_buffer_free(&lines);
 	qd_os_close(reading.file);
 	return rc;
 }
