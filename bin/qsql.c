@@ -47,7 +47,9 @@ static struct {
 
 static struct qd_cli_selection selection;
 static struct qd_cli_stopping stopping;
-static struct qd_cli_consumer consumer = { .selection = &selection, .stopping = &stopping };
+static struct qd_cli_consumer consumer = { .selection = &selection,
+	                                   .stopping = &stopping,
+	                                   .holds_lock = true };
 
 static struct qd_database *database;
 static struct qd_script script;

@@ -103,6 +103,15 @@ setup() {
 	assert_bodies Q 2
 }
 
+@test "a run that keeps to a rate lets others write" {
+	seq 100000 | qput --create Q
+	background qsql Q --db bank.db --sql "$INSERT" --rate 500
+	wait_until rows_are 'SELECT count(*) > 0 FROM t' 1
+	for turn in 1 2 3; do
+		sqlite3 -cmd '.timeout 10000' bank.db "INSERT INTO t VALUES ('other $turn')"
+	done
+}
+
 @test "selection, limits and competing consumers apply each message once" {
 	seq 300 | qput --create Q
 	qsql Q --db bank.db --sql "$INSERT" -n 2 --where 'seq > 10'

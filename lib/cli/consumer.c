@@ -40,6 +40,7 @@ struct run {
 	struct unit unit;
 	uint64_t singles_left; /* of a failed unit that is being retried */
 	uint64_t size_limit;   /* of the next unit, as a handler asked; 0: none */
+	bool owes_pause;       /* for the rate; the last unit has ended to make way for it */
 	bool is_dry;
 	bool lost_work; /* a unit was backed out, and not retried */
 	struct qd_error why_dry;
@@ -186,8 +187,10 @@ static int keep_pace(struct run *run, bool *ends_unit, struct qd_error *error)
 	short happened;
 
 	run->is_dry = is_known_dry(run->consumer);
-	*ends_unit = run->unit.is_open && is_sized_by_default(run) &&
-	             delay_ms >= qd_deadline_left_ms(run->unit.deadline);
+	*ends_unit =
+		run->unit.is_open && is_sized_by_default(run) &&
+		(run->consumer->holds_lock || delay_ms >= qd_deadline_left_ms(run->unit.deadline));
+	run->owes_pause = *ends_unit && run->consumer->holds_lock;
 	if (run->is_dry || *ends_unit)
 		return 0;
 	delay_ms = qd_shorter_wait_ms(delay_ms, qd_deadline_left_ms(run->deadline));
@@ -272,7 +275,7 @@ static int fill_unit(struct run *run, struct qd_error *error)
 		rc = qd_cli_check_signal(error);
 		if (rc != 0 || in_unit == 0)
 			break;
-		if (allowed == 0)
+		if (allowed == 0 || run->owes_pause)
 			rc = keep_pace(run, &ends_unit, error);
 		else
 			rc = take_batch(run, QD_MIN(allowed, QD_MIN(in_run, in_unit)), &ends_unit,

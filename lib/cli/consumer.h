@@ -47,6 +47,7 @@ struct qd_cli_consumer {
 	 */
 	struct qd_get_options options;
 	enum qd_cli_span span;
+	bool holds_lock;  /* an open unit keeps others waiting, so it ends before --rate pauses */
 	const char *done; /* for progress: "moved" */
 
 	const struct qd_cli_handlers *handlers;
