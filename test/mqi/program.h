@@ -139,7 +139,7 @@ static _Thread_local struct {
 	MQMD md;
 	MQGMO gmo;
 	MQLONG length;
-	_Alignas(MQLONG) char data[4096];
+	_Alignas(MQLONG) char data[32768];
 } seen;
 
 /* Likewise for an MQGET into seen: as it has been prepared, or of any message. */
