@@ -249,7 +249,7 @@ static void disconnect_in_handler(int number)
 	MQLONG reason;
 
 	(void)number;
-	MQDISC(&hconn, &completion, &reason); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+	MQDISC(&hconn, &completion, &reason);
 	reason_in_handler = reason;
 	errno = cause;
 }
@@ -269,7 +269,8 @@ TEST(a_connection_that_is_in_a_call_refuses_a_thread_that_will_not_wait_and_a_si
 		MQCMIT(hconn, &last.completion, &last.code);
 	} while (last.code == MQRC_NONE);
 	CHECK_INT(last.code, MQRC_CALL_IN_PROGRESS);
-	CHECK(signal(SIGUSR1, disconnect_in_handler) != SIG_ERR);
+	CHECK(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = disconnect_in_handler },
+	                NULL) == 0);
 	CHECK(pthread_kill(thread, SIGUSR1) == 0);
 	while (reason_in_handler == 0)
 		usleep(1000);
