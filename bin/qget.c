@@ -1,4 +1,5 @@
 /* qget.c - take messages from a queue, and remove them once they have arrived. */
+#include "cli/accepting.h"
 #include "cli/delivery.h"
 #include "cli/gating.h"
 
@@ -7,10 +8,15 @@ static struct qd_cli_stopping stopping;
 static struct qd_renderer renderer;
 
 static const struct qd_option_group groups[] = {
-	QD_CLI_SELECTION_GROUP(&selection), QD_CLI_OUTPUT_GROUP(&renderer),
-	QD_CLI_RECORDS_GROUP(&renderer),    QD_CLI_STOPPING_GROUP(&stopping),
-	QD_CLI_TAKING_GROUP(&stopping),     QD_CLI_GROUPING_GROUP(&selection),
-	QD_CLI_GATING_GROUP(&selection),    { 0 },
+	QD_CLI_SELECTION_GROUP(&selection),
+	QD_CLI_OUTPUT_GROUP(&renderer),
+	QD_CLI_RECORDS_GROUP(&renderer),
+	QD_CLI_STOPPING_GROUP(&stopping),
+	QD_CLI_TAKING_GROUP(&stopping),
+	QD_CLI_GROUPING_GROUP(&selection),
+	QD_CLI_GATING_GROUP(&selection),
+	QD_CLI_ACCEPTING_GROUP(&selection),
+	{ 0 },
 };
 
 static const struct qd_tool tool = {

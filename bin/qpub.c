@@ -80,6 +80,7 @@ int main(int argc, char *argv[])
 		{ "Topic", topic_options, handle_topic_option, &publication },
 		qd_producer_input_options(&producer),
 		qd_producer_record_options(&producer),
+		qd_event_options(&producer.events),
 		qd_producer_message_options(&producer),
 		qd_producer_unit_options(&producer),
 		{ 0 },

@@ -53,6 +53,7 @@ int main(int argc, char *argv[])
 		{ "Queue", queue_options, handle_create, &create },
 		qd_producer_input_options(&producer),
 		qd_producer_record_options(&producer),
+		qd_event_options(&producer.events),
 		qd_producer_message_options(&producer),
 		qd_producer_unit_options(&producer),
 		{ 0 },

@@ -1,4 +1,5 @@
 /* qsql.c - apply messages to an SQLite database, or put a query's rows, exactly once. */
+#include "cli/accepting.h"
 #include "cli/consumer.h"
 #include "cli/gating.h"
 #include "cli/input.h"
@@ -130,6 +131,7 @@ static const struct qd_option_group groups[] = {
 	{ "Projections", projection_options, handle_option, NULL },
 	QD_CLI_SELECTION_GROUP(&selection),
 	QD_CLI_GATING_GROUP(&selection),
+	QD_CLI_ACCEPTING_GROUP(&selection),
 	QD_CLI_STOPPING_GROUP(&stopping),
 	QD_CLI_TAKING_GROUP(&stopping),
 	QD_CLI_GROUPING_GROUP(&selection),
@@ -164,6 +166,8 @@ static void check_projection(void)
 		qd_cli_usage("--project takes nothing from the queue, so it cannot be --exclusive");
 	if (selection.rules.skips_gaps)
 		qd_cli_usage("--project never skips a gap; put an event that fills it");
+	if (selection.rules.accepted.length > 0)
+		qd_cli_usage("--project sets nothing aside; choose its versions with --where");
 	if (!request.as_of)
 		return;
 	if (stopping.wait_ms != 0)

@@ -1,5 +1,6 @@
 /* qsub.c - subscribe to topics, and take the publications as qget takes messages. */
 #include "base/clock.h"
+#include "cli/accepting.h"
 #include "cli/delivery.h"
 #include "format/selector.h"
 #include "qdeck-operations.h"
@@ -59,6 +60,7 @@ static const struct qd_option_group groups[] = {
 	{ "Waiting and stopping", qd_cli_stopping_options, handle_stopping, &stopping },
 	QD_CLI_TAKING_GROUP(&stopping),
 	QD_CLI_GROUPING_GROUP(&selection),
+	QD_CLI_ACCEPTING_GROUP(&selection),
 	{ 0 },
 };
 
@@ -102,6 +104,8 @@ static void complete_request(const struct qd_arguments *arguments)
 	if (!reads && (arguments->command || selection.limit != 0 || wait_is_given))
 		qd_cli_usage("%s reads nothing, so it takes no -n, -w or command",
 		             deletes ? "--delete" : "--dest");
+	if (!reads && qd_gate_has_rules(&selection.rules))
+		qd_cli_usage("--accept is for whatever reads the publications");
 	if (request.pattern || request.topic_object)
 		request.flags |= QD_SUBSCRIBE_CREATE;
 	if (request.name)
@@ -171,7 +175,9 @@ static int subscribe(struct qd_cli_consumer *consumer, const struct qd_arguments
 		rc = qd_cli_single_run(&stopping, consumer->connection, error);
 	if (rc != 0 || deletes)
 		return rc != 0 ? rc : delete_subscription(consumer->connection, error);
-	rc = qd_subscribe(consumer->connection, &request, &subscription, error);
+	rc = qd_cli_declare_accepted(&selection, consumer->connection, request.name, error);
+	if (rc == 0)
+		rc = qd_subscribe(consumer->connection, &request, &subscription, error);
 	if (rc != 0)
 		return rc;
 	if (arguments->verbose)

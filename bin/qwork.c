@@ -1,5 +1,6 @@
 /* qwork.c - run a command for each message, and commit when it succeeds. */
 #include "base/os.h"
+#include "cli/accepting.h"
 #include "cli/gating.h"
 #include "work/command.h"
 
@@ -135,6 +136,9 @@ static int work(struct request *request, const struct qd_arguments *arguments,
 	if (rc == 0)
 		rc = qd_open(connection, arguments->operands[0],
 		             qd_cli_input_flag(&request->stopping), &queue, error);
+	if (rc == 0)
+		rc = qd_cli_declare_accepted(&request->selection, connection, qd_queue_name(queue),
+		                             error);
 	/* A mistyped name should show before any command has run. */
 	if (rc == 0 && command->to)
 		rc = qd_open(connection, command->to, QD_OPEN_OUTPUT, &command->targets[0], error);
@@ -200,6 +204,7 @@ int main(int argc, char *argv[])
 		{ "Failures", failure_options, handle_option, &request },
 		QD_CLI_SELECTION_GROUP(&request.selection),
 		QD_CLI_GATING_GROUP(&request.selection),
+		QD_CLI_ACCEPTING_GROUP(&request.selection),
 		QD_CLI_STOPPING_GROUP(&request.stopping),
 		QD_CLI_TAKING_GROUP(&request.stopping),
 		QD_CLI_GROUPING_GROUP(&request.selection),

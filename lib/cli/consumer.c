@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/os.h"
 #include "base/pacer.h"
+#include "cli/accepting.h"
 #include "format/selector.h"
 
 #include <inttypes.h>
@@ -54,7 +55,12 @@ int qd_cli_consumer_open(struct qd_cli_consumer *consumer, const char *qmgr, con
 
 	if (rc == 0)
 		rc = qd_cli_single_run(consumer->stopping, consumer->connection, error);
-	return rc != 0 ? rc : qd_open(consumer->connection, queue, flags, &consumer->queue, error);
+	if (rc == 0)
+		rc = qd_open(consumer->connection, queue, flags, &consumer->queue, error);
+	if (rc != 0 || !consumer->selection)
+		return rc;
+	return qd_cli_declare_accepted(consumer->selection, consumer->connection,
+	                               qd_queue_name(consumer->queue), error);
 }
 
 bool qd_cli_consumer_is_single(const struct qd_cli_consumer *consumer)

@@ -33,7 +33,7 @@ enum qd_cli_span {
 };
 
 struct qd_cli_consumer {
-	const struct qd_cli_selection *selection;
+	const struct qd_cli_selection *selection; /* may be NULL for a tool that only opens */
 	const struct qd_cli_stopping *stopping;
 	bool browses; /* takes nothing from the queue; a unit still commits what handle has put */
 
@@ -78,7 +78,7 @@ struct qd_cli_consumer {
 	uint64_t bytes;
 };
 
-/* Connects, applies --single-run and --exclusive, and opens the queue. */
+/* Connects, applies --single-run and --exclusive, opens the queue, and declares --accept. */
 int qd_cli_consumer_open(struct qd_cli_consumer *consumer, const char *qmgr, const char *queue,
                          struct qd_error *error);
 

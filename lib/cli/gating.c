@@ -43,7 +43,8 @@ void qd_cli_handle_gating(void *context, int key, const char *value)
 	struct qd_gate_rules *rules = &selection->rules;
 
 	if (selection->gating_given == 0)
-		*rules = (struct qd_gate_rules){ .memory_ms = QD_GATE_DEFAULT_MEMORY_MS,
+		*rules = (struct qd_gate_rules){ .accepted = rules->accepted,
+			                         .memory_ms = QD_GATE_DEFAULT_MEMORY_MS,
 			                         .first_number = 1,
 			                         .gap_ms = QD_GATE_DEFAULT_GAP_MS };
 	selection->gating_given |= 1U << (key - KEY_DEDUPE);

@@ -42,6 +42,7 @@ struct load {
 	struct qd_buffer members; /* the descriptors of a group's messages */
 	struct qd_buffer encoded; /* the bodies that a copybook has made */
 	struct held held;
+	struct qd_event_sender events;
 	struct qd_once once;
 	struct qd_receipts receipts;
 
@@ -73,6 +74,8 @@ static bool is_no_message(const struct load *load, struct qd_bytes record)
 	enum qd_framing_kind kind = load->producer->framing.kind;
 	bool is_json_line = load->producer->encodes && kind == QD_FRAMING_LINES;
 
+	if (load->input && load->events.is_on && kind == QD_FRAMING_LINES && !is_json_line)
+		return qd_event_line_is_blank(&load->events.schema, record);
 	return load->input && qd_loader_skips(is_json_line ? QD_FRAMING_JSONL : kind, record);
 }
 
@@ -91,6 +94,8 @@ static int commit(struct load *load, bool is_last, struct qd_error *error)
 		rc = qd_commit(load->destination->connection, error);
 	if (rc != 0)
 		return rc;
+	if (load->pending > 0)
+		qd_event_sender_note(&load->events);
 	load->committed += load->pending;
 	load->pending = 0;
 	return load->producer->print_ids ? qd_receipts_print(&load->receipts, error) : 0; /* P2 */
@@ -229,6 +234,9 @@ static int put_records(struct load *load, const struct qd_bytes *records, size_t
 
 	if (rc == 0 && load->producer->codec)
 		rc = apply_copybook(load, messages, count, error);
+	if (rc == 0 && load->events.is_on)
+		rc = qd_event_sender_apply(&load->events, load->producer->framing.kind, messages,
+		                           count, error);
 	if (rc == 0 && qd_id_is_set(&load->producer->group_id))
 		rc = number_members(load, messages, count, error);
 	if (rc == 0)
@@ -358,10 +366,12 @@ static size_t measure_batch(const struct load *load, const struct qd_bytes *reco
 
 	if (has_descriptors(load) || is_no_message(load, *records))
 		return 1;
-	if (!producer->encodes)
+	if (!producer->encodes && !load->events.is_on)
 		return count;
 	/* A short line may make a long record. */
-	count = QD_MIN(count, ENCODED_BYTES_MAX / qd_copybook_root(producer->copybook)->length);
+	if (producer->encodes)
+		count = QD_MIN(count,
+		               ENCODED_BYTES_MAX / qd_copybook_root(producer->copybook)->length);
 	while (taken < count && !is_no_message(load, records[taken]))
 		taken++;
 	return taken;
@@ -499,8 +509,14 @@ int qd_produce(const struct qd_producer *producer, const struct qd_destination *
 		.destination = destination,
 		.descriptor = producer->descriptor,
 	};
-	int rc = producer->once ? qd_once_open(&load.once, destination, producer->once, error) : 0;
+	bool is_topic = strcmp(destination->kind, "topic") == 0;
+	const struct qd_sending sending = { .topic = is_topic ? destination->name : NULL,
+		                            .queue = is_topic ? NULL : destination->name };
+	int rc = qd_event_sender_open(&load.events, &producer->events, destination->connection,
+	                              sending, error);
 
+	if (rc == 0 && producer->once)
+		rc = qd_once_open(&load.once, destination, producer->once, error);
 	if (rc == 0)
 		rc = take_all(&load, error);
 	if (rc == 0)
@@ -511,6 +527,7 @@ int qd_produce(const struct qd_producer *producer, const struct qd_destination *
 		report_totals(&load);
 	qd_receipts_free(&load.receipts);
 	qd_once_close(&load.once);
+	qd_event_sender_close(&load.events);
 	qd_buffer_free(&load.messages);
 	qd_buffer_free(&load.members);
 	qd_buffer_free(&load.encoded);

@@ -14,6 +14,7 @@
 
 #include "base/buffer.h"
 #include "cli/copybook_options.h"
+#include "cli/events.h"
 
 #define QD_ANY_COUNT UINT64_MAX
 
@@ -32,6 +33,8 @@ struct qd_producer {
 	struct qd_copybook *copybook;
 	struct qd_codec *codec; /* NULL without one */
 	bool encodes;
+
+	struct qd_event_request events; /* see qd_event_options */
 
 	/* What each message starts from. */
 	struct qd_descriptor descriptor;

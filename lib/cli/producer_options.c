@@ -294,6 +294,8 @@ static void refuse_contradictions(const struct qd_producer *producer)
 		qd_cli_usage("--report needs --reply-to, to say where the reports should go");
 	if (producer->copybook_file.path && kind == QD_FRAMING_UNLOAD)
 		qd_cli_usage("--copybook does not go with -f unload");
+	if (producer->events.source && producer->events.name.type[0] == '\0')
+		qd_cli_usage("--source needs --schema");
 	if (producer->exact && kind != QD_FRAMING_LINES)
 		qd_cli_usage("--exact goes only with -f lines");
 	if (producer->expiry_ms > 0 && producer->expiry_ms <= producer->delay_ms)

@@ -95,6 +95,7 @@ void qd_cli_selection_apply(const struct qd_cli_selection *selection,
 void qd_cli_selection_free(struct qd_cli_selection *selection)
 {
 	qd_selector_free(selection->selector);
+	qd_buffer_free(&selection->rules.accepted);
 	qd_selector_free(selection->rules.id);
 	qd_selector_free(selection->rules.number);
 	qd_selector_free(selection->rules.key);

@@ -27,7 +27,7 @@ struct qd_cli_selection {
 	struct qd_selector *selector; /* compiled while the command line is read */
 	bool ignores_groups;
 
-	/* From the options of gating.h. */
+	/* From the options of gating.h and accepting.h. */
 	struct qd_gate_rules rules;
 	unsigned gating_given;
 };

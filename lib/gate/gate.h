@@ -1,6 +1,6 @@
 /*
  * gate.h - what stands between a get and a consumer: it drops duplicates, holds early events
- * until their turn, and sets aside what it cannot judge.
+ * until their turn, and sets aside unknown versions and what it cannot judge.
  *
  * A run has one gate, and a lane through it for each connection.  A unit of work goes:
  *
@@ -25,6 +25,8 @@
 
 /* All zeros lets every message through, at no cost.  The expressions yield values. */
 struct qd_gate_rules {
+	struct qd_buffer accepted; /* of struct qd_schema_name; empty: any message will do */
+
 	struct qd_selector *id; /* of an event; NULL: there are no duplicates */
 	int64_t memory_ms;      /* for how long an id counts as seen */
 
@@ -37,7 +39,7 @@ struct qd_gate_rules {
 
 static inline bool qd_gate_has_rules(const struct qd_gate_rules *rules)
 {
-	return rules->id || rules->number;
+	return rules->accepted.length > 0 || rules->id || rules->number;
 }
 
 /*

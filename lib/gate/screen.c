@@ -10,7 +10,9 @@
 #include "gate/private.h"
 
 #include "base/clock.h"
+#include "base/each.h"
 #include "base/os.h"
+#include "schema/stamp.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -69,6 +71,41 @@ static bool is_in_other_hands(struct qd_gate *gate, int rc)
 {
 	gate->has_met_prepared |= rc == QD_RC_OUTCOME_PENDING;
 	return rc == QD_RC_OBJECT_IN_USE || rc == QD_RC_OUTCOME_PENDING;
+}
+
+/* ---- Versions ---- */
+
+static struct qd_bytes text_property(const struct qd_message *message, const char *name)
+{
+	const struct qd_property *property = qd_property_find(message->descriptor, name);
+	bool is_text = property && property->type == QD_TYPE_STRING && property->bytes.length > 0;
+
+	return is_text ? property->bytes : qd_bytes_of("");
+}
+
+static int check_version(struct candidate *candidate, struct qd_error *error)
+{
+	const struct qd_buffer *accepted = &candidate->lane->gate->rules.accepted;
+	struct qd_version version;
+	struct qd_bytes written;
+	struct qd_bytes type;
+
+	(void)error;
+	if (accepted->length == 0)
+		return 0;
+	type = text_property(candidate->message, QD_EVENT_TYPE_PROPERTY);
+	written = text_property(candidate->message, QD_EVENT_VERSION_PROPERTY);
+	if (type.length == 0 || !qd_version_parse(written, &version))
+		return refuse(candidate, "--accept finds no " QD_EVENT_TYPE_PROPERTY
+		                         " and " QD_EVENT_VERSION_PROPERTY " in it");
+	QD_EACH (const struct qd_schema_name, name, accepted)
+		if (qd_bytes_equal(type, qd_bytes_of(name->type)) &&
+		    (name->version.given == 0 || name->version.major == version.major))
+			return 0;
+	return refuse(candidate, "%.*s@%.*s is not accepted",
+	              (int)QD_MIN(type.length, QD_EVENT_TYPE_MAX), (const char *)type.data,
+	              (int)QD_MIN(written.length, QD_VERSION_TEXT_BYTES),
+	              (const char *)written.data);
 }
 
 /* ---- Duplicates ---- */
@@ -224,7 +261,8 @@ static int act(const struct candidate *candidate, size_t place, struct qd_error 
 static int judge(struct qd_lane *lane, const struct qd_batch *batch, size_t place,
                  struct qd_series **advanced, struct qd_error *error)
 {
-	static check_function *const checks[] = { check_id, check_number, check_turn };
+	static check_function *const checks[] = { check_version, check_id, check_number,
+		                                  check_turn };
 	struct candidate candidate = { lane, &batch->messages[place], .fate = FATE_ADMITTED };
 	int rc = 0;
 

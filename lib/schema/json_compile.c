@@ -421,7 +421,8 @@ static int compile_keyword(struct compiler *compiler, const char *name, struct j
 	*check = (struct qd_check){ .keyword = keyword, .kind = keyword->kind };
 	rc = read_operand(compiler, check, operand);
 	if (rc == 0 && check->choices.length > 0 &&
-	    (check->kind == QD_CHECK_VALUES || check->kind == QD_CHECK_PROPERTIES))
+	    (check->kind == QD_CHECK_VALUES || check->kind == QD_CHECK_PROPERTIES ||
+	     check->kind == QD_CHECK_REQUIRED))
 		qsort(check->choices.data, QD_ITEM_COUNT(&check->choices, struct qd_choice),
 		      sizeof(struct qd_choice), qd_compare_texts);
 	return rc;
@@ -539,11 +540,6 @@ static int compile_all(struct compiler *compiler)
 	return rc;
 }
 
-static void leave_alone(void *node)
-{
-	(void)node;
-}
-
 static int compile(struct qd_schema *schema, qd_schema_importer *import, void *context,
                    struct qd_error *error)
 {
@@ -561,7 +557,7 @@ static int compile(struct qd_schema *schema, qd_schema_importer *import, void *c
 		rc = compile_all(&compiler);
 	else if (json->source.fault_line > 0)
 		qd_error_prefix(error, "line %zu: ", json->source.fault_line);
-	tdestroy(compiler.by_source, leave_alone);
+	tdestroy(compiler.by_source, qd_leave_alone);
 	qd_buffer_free(&compiler.place);
 	return rc;
 }

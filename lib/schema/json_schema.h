@@ -83,7 +83,7 @@ struct qd_keyword {
 /* NULL, with an error that says what to do, for one that is not supported. */
 const struct qd_keyword *qd_keyword_find(const char *name, struct qd_error *error);
 
-/* One of the things that a keyword lists.  Values and properties are sorted by name. */
+/* One of the things that a keyword lists.  Values, properties and names are sorted by name. */
 struct qd_choice {
 	char *name; /* first, for searches; a value is spelled by qd_json_spell */
 	struct qd_node *node;
@@ -154,9 +154,6 @@ struct qd_bytes qd_json_string(struct json_object *value);
 
 /* Adds JSON in the one spelling that all equal values share. */
 void qd_json_spell(struct json_object *value, struct qd_buffer *out);
-
-/* For qsort and bsearch, of items that start with a pointer to their text. */
-int qd_compare_texts(const void *a, const void *b);
 
 /* Parses, and refuses an object that has one key twice, since readers differ on which counts. */
 int qd_json_parse_plain(struct qd_json_parser *parser, struct qd_bytes text,

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 static const struct {
 	char name[sizeof("boolean")];
 	unsigned types;
@@ -77,11 +79,6 @@ struct qd_bytes qd_json_string(struct json_object *value)
 {
 	return (struct qd_bytes){ qd_json_c.json_object_get_string(value),
 		                  (size_t)qd_json_c.json_object_get_string_len(value) };
-}
-
-int qd_compare_texts(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static void spell_string(struct qd_bytes text, struct qd_buffer *out)
@@ -176,6 +173,10 @@ int qd_json_parse_plain(struct qd_json_parser *parser, struct qd_bytes text, str
 	int rc;
 
 	parser->is_exact = true;
+	if (text.length >= strlen(BYTE_ORDER_MARK) &&
+	    memcmp(text.data, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		return qd_fail(error, QD_RC_BAD_DATA,
+		               "it starts with a byte order mark, which JSON may not");
 	rc = qd_json_parse(parser, text, error);
 	if (rc != 0)
 		return rc;

@@ -31,6 +31,18 @@ static inline bool qd_ccsid_is_utf8(int32_t ccsid)
 	return ccsid == 0 || ccsid == QD_CCSID_UTF8;
 }
 
+/* For qsort, bsearch and tsearch, of items that start with a pointer to their text. */
+static inline int qd_compare_texts(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* For tdestroy, of a tree that does not own its items. */
+static inline void qd_leave_alone(void *item)
+{
+	(void)item;
+}
+
 /* Points *text at the same in UTF-8, which lasts until the next call. */
 int qd_schema_to_utf8(struct qd_schema *schema, int32_t ccsid, struct qd_bytes *text,
                       struct qd_error *error);

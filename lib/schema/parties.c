@@ -6,13 +6,12 @@
  */
 #include "schema/tables.h"
 
+#include "base/each.h"
+
+#include <inttypes.h>
+
 /* With QD_NAME_CELLS, picks the rows of the name's major version, or all if it has none. */
 #define FITS_MAJOR "type = ?1 AND (?5 < 1 OR major = ?2 OR major < 0)"
-
-/* Whether a row's reader has said which major versions it accepts, and left out the row's. */
-#define IS_NOT_ACCEPTED(readers, major)                                                            \
-	"(SELECT NOT max(said.major = " major ") FROM schema_consumers said WHERE said.type = ?1"  \
-	" AND said.via = '" QD_VIA_ACCEPT "' AND said.consumer IN (" readers ")) IS 1"
 
 /* ---- Noting ---- */
 
@@ -31,14 +30,18 @@ static int ask_whether(struct qd_registry *registry, const char *sql, const stru
 	return qd_registry_ask(registry, sql, cells, set_flag, has_row, error);
 }
 
+static int64_t major_of(const struct qd_schema_name *name)
+{
+	return name->version.given > 0 ? (int64_t)name->version.major : QD_EVERY_MAJOR;
+}
+
 /* Looking first spares a run that has nothing new to tell the ledger's write lock. */
 static int note(struct qd_registry *registry, const char *look, const char *insert,
                 const struct qd_schema_name *name, const char *who, const char *how,
                 struct qd_error *error)
 {
-	int64_t major = name->version.given > 0 ? (int64_t)name->version.major : QD_EVERY_MAJOR;
 	const struct qd_cell *cells =
-		QD_CELLS(qd_cell_text(name->type), qd_cell_number(major),
+		QD_CELLS(qd_cell_text(name->type), qd_cell_number(major_of(name)),
 	                 qd_cell_text(who ? who : ""), qd_cell_text(how ? how : ""));
 	bool is_there;
 	int rc = ask_whether(registry, look, cells, &is_there, error);
@@ -69,6 +72,46 @@ int qd_registry_note_sending(struct qd_registry *registry, const struct qd_schem
 	if (rc != 0 || !sending->queue)
 		return rc;
 	return qd_registry_note_consumer(registry, name, sending->queue, QD_VIA_QUEUE, error);
+}
+
+static int forget_unaccepted(struct qd_registry *registry, const char *type,
+                             const struct qd_buffer *names, const char *consumer,
+                             struct qd_error *error)
+{
+#define OLD_ROWS                                                                                   \
+	"FROM schema_consumers WHERE (type, consumer, via) = (?1, ?2, '" QD_VIA_ACCEPT "')"        \
+	" AND NOT instr(?3, '(' || major || ')')"
+	struct qd_buffer majors = { 0 };
+	bool has_old = false;
+	int rc;
+
+	QD_EACH (const struct qd_schema_name, name, names)
+		if (strcmp(name->type, type) == 0)
+			qd_buffer_printf(&majors, "(%" PRId64 ")", major_of(name));
+
+	const struct qd_cell *cells = QD_CELLS(qd_cell_text(type), qd_cell_text(consumer),
+	                                       qd_cell_text(qd_buffer_text(&majors)));
+
+	rc = majors.failed ? qd_fail_memory(error)
+	                   : ask_whether(registry, "SELECT 1 " OLD_ROWS, cells, &has_old, error);
+	if (rc == 0 && has_old)
+		rc = qd_registry_ask(registry, "DELETE " OLD_ROWS, cells, NULL, NULL, error);
+	qd_buffer_free(&majors);
+	return rc;
+}
+
+int qd_registry_note_accepted(struct qd_registry *registry, const struct qd_buffer *names,
+                              const char *consumer, struct qd_error *error)
+{
+	QD_EACH (const struct qd_schema_name, name, names) {
+		int rc = qd_registry_note_consumer(registry, name, consumer, QD_VIA_ACCEPT, error);
+
+		if (rc == 0)
+			rc = forget_unaccepted(registry, name->type, names, consumer, error);
+		if (rc != 0)
+			return rc;
+	}
+	return 0;
 }
 
 int qd_registry_forget_consumer(struct qd_registry *registry, const struct qd_schema_name *name,
@@ -113,18 +156,22 @@ static int visit_noted(void *context, sqlite3_stmt *row, struct qd_error *error)
 static int visit_subscription(const struct search *search, const struct qd_event_consumer *consumer,
                               struct qd_error *error)
 {
+	static const char accepts_only_others[] =
+		"SELECT 1 FROM schema_consumers WHERE type = ?1 AND consumer IN (?3, ?4)"
+		" AND via = '" QD_VIA_ACCEPT
+		"' GROUP BY type HAVING NOT max(major = ?2 OR major < 0)";
 	struct qd_object subscription = { 0 };
 	bool is_left_out = true;
 	int rc = qd_object_read(search->registry->connection, QD_OBJECT_SUB, consumer->name,
 	                        QD_READ_OPTIONAL, &subscription, error);
 
 	if (rc == 0 && subscription.count > 0)
-		rc = ask_whether(
-			search->registry, "SELECT 1 WHERE " IS_NOT_ACCEPTED("?3, ?4", "?2"),
-			QD_CELLS(qd_cell_text(search->name->type), qd_cell_number(consumer->major),
-		                 qd_cell_text(consumer->name),
-		                 qd_cell_text(qd_object_value(&subscription, "DEST"))),
-			&is_left_out, error);
+		rc = ask_whether(search->registry, accepts_only_others,
+		                 QD_CELLS(qd_cell_text(search->name->type),
+		                          qd_cell_number(consumer->major),
+		                          qd_cell_text(consumer->name),
+		                          qd_cell_text(qd_object_value(&subscription, "DEST"))),
+		                 &is_left_out, error);
 	if (rc == 0 && !is_left_out)
 		search->visit(search->context, consumer);
 	qd_object_free(&subscription);

@@ -59,6 +59,10 @@ int qd_registry_note_sending(struct qd_registry *registry, const struct qd_schem
 int qd_registry_note_consumer(struct qd_registry *registry, const struct qd_schema_name *name,
                               const char *consumer, const char *via, struct qd_error *error);
 
+/* For each type among these struct qd_schema_name, they replace what the consumer last accepted. */
+int qd_registry_note_accepted(struct qd_registry *registry, const struct qd_buffer *names,
+                              const char *consumer, struct qd_error *error);
+
 /* Fails with QD_RC_UNKNOWN_OBJECT_NAME if none was noted. */
 int qd_registry_forget_consumer(struct qd_registry *registry, const struct qd_schema_name *name,
                                 const char *consumer, struct qd_error *error);

@@ -2,6 +2,7 @@
 #include "schema/stamp.h"
 
 #include "base/os.h"
+#include "format/ccsid.h"
 
 #define STAMP_COUNT 5
 #define UUID_BYTES 16
@@ -92,6 +93,8 @@ int qd_stamp(struct qd_stamper *stamper, struct qd_message *messages, size_t cou
 			events[i].descriptor = *messages[i].descriptor;
 		else
 			qd_descriptor_init(&events[i].descriptor);
+		if (events[i].descriptor.ccsid == 0)
+			events[i].descriptor.ccsid = QD_CCSID_UTF8;
 		format_uuid(random + i * UUID_BYTES, events[i].id);
 		properties += stamp_event(stamper, &events[i], properties);
 		messages[i].descriptor = &events[i].descriptor;

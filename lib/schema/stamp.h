@@ -26,7 +26,8 @@ struct qd_stamper {
 
 /*
  * Points each message at a copy of its descriptor that has the five properties, and lasts until the
- * next call.  An id, a time or a source that a message has already is kept.
+ * next call.  An id, a time or a source that a message has already is kept.  A ccsid of 0
+ * becomes UTF-8, as which the body was validated.
  */
 int qd_stamp(struct qd_stamper *stamper, struct qd_message *messages, size_t count,
              struct qd_error *error);

@@ -1,0 +1,308 @@
+/*
+ * json_outline.c - the fields of a JSON Schema.
+ *
+ * A field is described by all the nodes that apply to it, so it makes no difference whether a
+ * version says something in place, through $ref or in an allOf.  What applies only sometimes, as an
+ * alternative does, is a part with a mark for a name: "payer(oneOf 1).iban".
+ */
+#include "schema/json_schema.h"
+
+#include "base/hash.h"
+#include "schema/outline.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define MARK_BYTES 256
+#define CONDITIONS_MAX 8 /* one inside another */
+
+/* A field that is being described, and those around it. */
+struct frame {
+	struct qd_outline *outline;
+	struct qd_outline_field *field;
+	const struct frame *outer;
+	int conditions;         /* how many of them it is in */
+	struct qd_buffer nodes; /* of pointers */
+};
+
+static void describe(struct frame *frame);
+
+static void gather(struct qd_buffer *nodes, const struct qd_node *node)
+{
+	QD_EACH (const struct qd_node *const, known, nodes)
+		if (*known == node)
+			return;
+	qd_buffer_add(nodes, (const void *)&node, sizeof(void *));
+	QD_EACH (const struct qd_check, check, &node->checks)
+		if (check->kind == QD_CHECK_ALL)
+			QD_EACH (const struct qd_choice, choice, &check->choices)
+				gather(nodes, choice->node);
+}
+
+static struct frame inside(const struct frame *outer, const char *separator, const char *step)
+{
+	return (struct frame){ outer->outline,
+		               qd_outline_add(outer->outline, outer->field, separator, step), outer,
+		               .conditions = outer->conditions };
+}
+
+/* ---- Parts ---- */
+
+static void add_part(const struct frame *outer, const struct qd_node *node, const char *before,
+                     const char *name, const char *after)
+{
+	char mark[MARK_BYTES];
+	struct frame frame;
+
+	if (node->checks.length == 0 && !node->is_false)
+		return;
+	(void)snprintf(mark, sizeof(mark), "%s%s%s", before, name, after);
+	frame = inside(outer, NULL, mark);
+	gather(&frame.nodes, node);
+	describe(&frame);
+}
+
+static void add_parts(const struct frame *frame, const struct qd_check *check, const char *before,
+                      const char *after)
+{
+	QD_EACH (const struct qd_choice, choice, &check->choices)
+		add_part(frame, choice->node, before, choice->name, after);
+}
+
+/* To make a condition stricter can let more through, so it may not change at all. */
+static void promise_condition(const struct frame *outer, const struct qd_check *check)
+{
+	struct qd_outline condition = { .whole = "", .spent = outer->outline->spent };
+	struct frame frame = { &condition, qd_outline_add(&condition, NULL, NULL, ""),
+		               .conditions = outer->conditions + 1 };
+	struct qd_buffer listing = { 0 };
+	char name[MARK_BYTES];
+
+	gather(&frame.nodes, check->node);
+	if (frame.conditions > CONDITIONS_MAX)
+		qd_error_set(&condition.failure, QD_RC_BAD_DATA,
+		             "it is too intricate to compare: 'if' and 'not' are over %d deep",
+		             CONDITIONS_MAX);
+	describe(&frame);
+	outer->outline->spent = condition.spent;
+	if (condition.failure.reason != 0)
+		outer->outline->failure = condition.failure;
+	else
+		qd_outline_list(&condition, &listing);
+	(void)snprintf(name, sizeof(name), "condition '%s'", check->keyword->name);
+	qd_outline_promise_count(outer->field, QD_PROMISE_UNCHANGED, name,
+	                         qd_wide_hash(qd_buffer_bytes(&listing)));
+	outer->field->promises.failed |= listing.failed;
+	qd_buffer_free(&listing);
+	qd_outline_free(&condition);
+}
+
+/* ---- Members ---- */
+
+static bool requires(const struct frame *frame, const char *name)
+{
+	QD_EACH (const struct qd_node *const, node, &frame->nodes) {
+		const struct qd_check *required = qd_check_of_kind(*node, QD_CHECK_REQUIRED);
+
+		if (qd_choice_find(required, name))
+			return true;
+	}
+	return false;
+}
+
+static void add_member(const struct frame *outer, const char *name)
+{
+	struct frame frame = inside(outer, ".", name);
+
+	QD_EACH (const struct qd_node *const, node, &outer->nodes) {
+		const struct qd_choice *property =
+			qd_choice_find(qd_check_of_kind(*node, QD_CHECK_PROPERTIES), name);
+
+		if (property)
+			gather(&frame.nodes, property->node);
+	}
+	if (frame.field && requires(outer, name))
+		qd_outline_promise(frame.field, QD_PROMISE_TRAIT, QD_REQUIRED, NULL);
+	describe(&frame);
+}
+
+static void add_members(const struct frame *frame)
+{
+	struct qd_buffer names = { 0 };
+	const char *previous = NULL;
+
+	QD_EACH (const struct qd_node *const, node, &frame->nodes)
+		QD_EACH (const struct qd_check, check, &(*node)->checks)
+			if (check->kind == QD_CHECK_PROPERTIES || check->kind == QD_CHECK_REQUIRED)
+				QD_EACH (const struct qd_choice, choice, &check->choices)
+					qd_buffer_add(&names, (const void *)&choice->name,
+					              sizeof(char *));
+	if (names.length > 0)
+		qsort(names.data, QD_ITEM_COUNT(&names, char *), sizeof(char *), qd_compare_texts);
+	QD_EACH (const char *const, name, &names) {
+		if (!previous || strcmp(previous, *name) != 0)
+			add_member(frame, *name);
+		previous = *name;
+	}
+	frame->field->promises.failed |= names.failed;
+	qd_buffer_free(&names);
+}
+
+/* ---- One field ---- */
+
+static void promise_values(struct qd_outline_field *field, const struct qd_check *check)
+{
+	struct qd_promise *promise = qd_outline_promise(field, QD_PROMISE_ONE_OF, "enum", NULL);
+
+	QD_EACH (const struct qd_choice, choice, &check->choices)
+		if (promise)
+			QD_TEXTS_ADD(&promise->values, "%s", choice->name);
+}
+
+static void promise_number(struct qd_outline_field *field, const struct qd_check *check)
+{
+	int side = check->keyword->side;
+	struct qd_buffer number = { 0 };
+	struct qd_promise *promise;
+
+	qd_decimal_format(&check->number, &number);
+	if (side == 0)
+		promise = qd_outline_promise(field, QD_PROMISE_EXACT, check->keyword->name,
+		                             qd_buffer_text(&number));
+	else if (check->kind == QD_CHECK_BOUND)
+		promise = qd_outline_promise(field, side < 0 ? QD_PROMISE_LEAST : QD_PROMISE_MOST,
+		                             side < 0 ? "minimum" : "maximum",
+		                             qd_buffer_text(&number));
+	else
+		promise = qd_outline_promise(field, side < 0 ? QD_PROMISE_LEAST : QD_PROMISE_MOST,
+		                             check->keyword->name, qd_buffer_text(&number));
+	if (promise)
+		promise->is_exclusive = check->is_exclusive;
+	field->promises.failed |= number.failed;
+	qd_buffer_free(&number);
+}
+
+static void add_alternatives(const struct frame *frame, const struct qd_check *check)
+{
+	bool is_one = check->kind == QD_CHECK_ONE;
+
+	qd_outline_promise_count(frame->field, QD_PROMISE_MOST,
+	                         is_one ? "oneOf's length" : "anyOf's length",
+	                         QD_ITEM_COUNT(&check->choices, struct qd_choice));
+	add_parts(frame, check, is_one ? "(oneOf " : "(anyOf ", ")");
+}
+
+static void describe_check(const struct frame *frame, const struct qd_check *check)
+{
+	struct qd_outline_field *field = frame->field;
+	const char *dot = field->parent ? "." : "";
+
+	switch (check->kind) {
+	case QD_CHECK_NOTHING:
+	case QD_CHECK_TYPE:
+	case QD_CHECK_REQUIRED:
+	case QD_CHECK_PROPERTIES:
+	case QD_CHECK_ALL:
+		break;
+	case QD_CHECK_VALUES:
+		promise_values(field, check);
+		break;
+	case QD_CHECK_PATTERN:
+		qd_outline_promise(field, QD_PROMISE_EXACT, check->keyword->name, check->text);
+		break;
+	case QD_CHECK_UNIQUE:
+		qd_outline_promise(field, QD_PROMISE_TRAIT, "unique", NULL);
+		break;
+	case QD_CHECK_FIRST_ITEMS:
+		add_parts(frame, check, "[", "]");
+		break;
+	case QD_CHECK_OTHER_ITEMS:
+		add_part(frame, check->node, "[", "", "]");
+		break;
+	case QD_CHECK_MATCHING_PROPERTIES:
+		add_parts(frame, check, field->parent ? "./" : "/", "/");
+		break;
+	case QD_CHECK_OTHER_PROPERTIES:
+		field->is_closed |= check->node->is_false;
+		if (!check->node->is_false)
+			add_part(frame, check->node, dot, "*", "");
+		break;
+	case QD_CHECK_DEPENDENTS:
+		add_parts(frame, check, "(with ", ")");
+		break;
+	case QD_CHECK_ANY:
+	case QD_CHECK_ONE:
+		add_alternatives(frame, check);
+		break;
+	case QD_CHECK_NOT:
+	case QD_CHECK_IF:
+		promise_condition(frame, check);
+		break;
+	default:
+		if (check->node)
+			add_part(frame, check->node, "(", check->keyword->name, ")");
+		else
+			promise_number(field, check);
+	}
+}
+
+static void describe_type(const struct frame *frame)
+{
+	unsigned types = QD_JSON_ANY;
+
+	QD_EACH (const struct qd_node *const, node, &frame->nodes) {
+		const struct qd_check *check = qd_check_of_kind(*node, QD_CHECK_TYPE);
+
+		if (check || (*node)->is_false)
+			types &= check ? check->types : 0;
+	}
+	if (types == 0)
+		qd_buffer_add_text(&frame->field->type, "nothing");
+	else if (types != QD_JSON_ANY)
+		qd_json_types_format(types, &frame->field->type);
+}
+
+/* The field around it that has the same nodes, in a schema that refers to itself; or NULL. */
+static const struct frame *find_likeness(const struct frame *frame)
+{
+	const struct frame *outer = frame->outer;
+
+	while (outer &&
+	       !qd_bytes_equal(qd_buffer_bytes(&outer->nodes), qd_buffer_bytes(&frame->nodes)))
+		outer = outer->outer;
+	return outer;
+}
+
+/* Frees the frame's nodes. */
+static void describe(struct frame *frame)
+{
+	const struct frame *likeness = find_likeness(frame);
+
+	if (frame->nodes.failed)
+		(void)qd_fail_memory(&frame->outline->failure);
+	if (!frame->field || frame->outline->failure.reason != 0) {
+		qd_buffer_free(&frame->nodes);
+		return;
+	}
+	if (likeness) {
+		qd_buffer_printf(&frame->field->type, "that of %s",
+		                 qd_outline_label(frame->outline, likeness->field));
+	} else {
+		describe_type(frame);
+		add_members(frame);
+		QD_EACH (const struct qd_node *const, node, &frame->nodes)
+			QD_EACH (const struct qd_check, check, &(*node)->checks)
+				describe_check(frame, check);
+	}
+	qd_buffer_free(&frame->nodes);
+}
+
+void qd_json_outline(const struct qd_schema *schema, struct qd_outline *outline)
+{
+	struct frame frame = { outline, qd_outline_add(outline, NULL, NULL, ""), .outer = NULL };
+
+	outline->whole = "the body";
+	gather(&frame.nodes, qd_node_at(schema->compiled, 0));
+	describe(&frame);
+}
