@@ -1,4 +1,4 @@
-/* qchannel.c - run sender and receiver channels. */
+/* qchannel.c - run sender and receiver channels, and with them the membership of clusters. */
 #include "base/name.h"
 #include "cli/reading.h"
 #include "net/channel.h"
@@ -37,7 +37,7 @@ static int list_one(struct qd_connection *connection, const char *operand,
 		rc = qd_channel_read_all(connection, operand, channels, error);
 		if (rc == 0 && channels->length == before)
 			return qd_fail(error, QD_RC_UNKNOWN_OBJECT_NAME,
-			               "no SDR or RCVR channel matches %s", operand);
+			               "no SDR, RCVR or cluster channel matches %s", operand);
 		return rc;
 	}
 	rc = qd_channel_read(connection, operand, &channel, error);
@@ -55,8 +55,9 @@ static int list(void *context, struct qd_connection *connection, struct qd_buffe
 	int rc = 0;
 
 	if (arguments->operand_count == 0)
-		rc = follows(request) ? qd_channel_read_all(connection, "*", channels, error)
-		                      : list_one(connection, "*", channels, error);
+		rc = follows(request) || request->has_listed
+		             ? qd_channel_read_all(connection, "*", channels, error)
+		             : list_one(connection, "*", channels, error);
 	for (size_t i = 0; rc == 0 && i < arguments->operand_count; i++) {
 		rc = list_one(connection, arguments->operands[i], channels, error);
 		if (request->has_listed &&
@@ -141,7 +142,7 @@ int main(int argc, char *argv[])
 		.synopsis = "[CHANNEL|PATTERN...]",
 		.summary =
 			"Send what waits on transmission queues, and deliver what has been sent here.\n"
-			"By default it runs every SDR and RCVR channel that is not stopped.",
+			"By default it runs every SDR, RCVR and cluster channel that is not stopped.",
 		.groups = groups,
 	};
 	struct qd_error error;

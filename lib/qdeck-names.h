@@ -14,10 +14,19 @@ extern "C" {
 
 struct qd_queue;
 
+/* Which instance of a cluster queue a handle's messages go to; see qdeck-workload(7). */
+enum qd_bind_mode {
+	QD_BIND_AS_QUEUE,  /* as DEFBIND says */
+	QD_BIND_ON_OPEN,   /* one for them all */
+	QD_BIND_NOT_FIXED, /* each in turn */
+	QD_BIND_ON_GROUP,  /* the same, since a group always stays together */
+};
+
 struct qd_open_options {
 	unsigned flags; /* those of qd_open */
 	const char *name;
-	const char *qmgr; /* whose queue it is; NULL or "": this queue manager's */
+	const char
+		*qmgr; /* whose queue it is; NULL or "": this queue manager's, or its cluster's */
 
 	/*
 	 * If name is a model queue, the name of the queue to make from it.  A * at its end, after
@@ -25,6 +34,8 @@ struct qd_open_options {
 	 * QD_RC_Q_TYPE_ERROR.
 	 */
 	const char *dynamic_name;
+
+	enum qd_bind_mode binding;
 };
 
 /* As qd_open.  A reply goes to the name and the queue manager that its request gives. */

@@ -67,6 +67,10 @@ int qd_check_user_may_put(struct qd_connection *connection, const char *user, co
 int qd_check_not_own(struct qd_connection *connection, const char *queue, const char *qmgr,
                      struct qd_error *error);
 
+/* Likewise for publishing on a topic string. */
+int qd_check_user_may_publish(struct qd_connection *connection, const char *user, const char *topic,
+                              struct qd_error *error);
+
 /* Likewise unless the caller has a right on a channel: CTRL to run it, or CTRLX to reset it. */
 int qd_check_may_control(struct qd_connection *connection, const char *channel, const char *right,
                          struct qd_error *error);

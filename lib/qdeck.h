@@ -305,8 +305,10 @@ enum qd_put_flag {
 	QD_PUT_KEEP_CONTEXT = 1 << 2, /* keep the descriptor's context as it is */
 	QD_PUT_RETAIN = 1 << 3,       /* topics: keep the last message for later subscribers */
 	QD_PUT_SHARE_MSG_ID = 1 << 4, /* topics: generate one id for all of a message's copies */
-	QD_PUT_KEEP_IDENTITY = 1 << 5, /* keep only user, accounting_token and appl_identity */
-	QD_PUT_LOGICAL_ORDER = 1 << 6, /* for qd_put_numbered */
+	QD_PUT_KEEP_IDENTITY = 1 << 5,  /* keep only user, accounting_token and appl_identity */
+	QD_PUT_LOGICAL_ORDER = 1 << 6,  /* for qd_put_numbered */
+	QD_PUT_NOT_TO_CLUSTER = 1 << 7, /* topics: send no copy to another member */
+	QD_PUT_FROM_CLUSTER = 1 << 8,   /* topics: nor one to a subscription with SUBSCOPE(QMGR) */
 };
 
 struct qd_put_options {

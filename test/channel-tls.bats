@@ -3,6 +3,7 @@
 load helper
 load nats
 load channels
+load cluster
 
 teardown() {
 	common_teardown
@@ -17,7 +18,7 @@ display() {
 
 follow() {
 	display "$1" | sed -E "s|/etc/qdeck|$PWD|g; s|NATSURL\([^)]*\)|NATSURL('$servers')|
-		s|\\\$n.example.net|localhost|; s|^(.*) &$|background \1|" >step
+		s|\\\$n.example.net|localhost|; s|^ *(.*) &$|background \1|" >step
 	# shellcheck source=/dev/null
 	source step
 }
@@ -37,7 +38,7 @@ configure_server() {
 	[[ $(nats-server -v) != *' v2.9.'* ]] || sed -i /sync_interval/d "$conf"
 }
 
-@test "qdeck-cluster(7) leads from nothing to a reply over TLS" {
+@test "qdeck-cluster(7) leads from nothing to a channel and a cluster, over TLS" {
 	local n servers=
 
 	display 'server_name:' | diff - "$ROOT/testdata/nats-server.conf"
@@ -56,6 +57,18 @@ configure_server() {
 	follow qrequest >reply
 	assert_equal "$(cat reply)" 'paid 12.50'
 	follow qdepth-alert
+
+	follow 'init -m SPARE'
+	follow CLUSRCVR
+	await_members SHOP 'AVAIL EQ UP' SHOP BANK SPARE
+	for n in BANK SPARE; do
+		wait_until shows SHOP "QCLUSTER(QUOTES) WHERE(CLUSQMGR EQ $n)"
+	done
+	follow 'DISPLAY CLUSQMGR'
+	assert_equal "$(follow 'QUOTES -d' | paste -sd ' ')" 'BANK SPARE BANK SPARE'
+	follow SUSPEND
+	await_members SHOP 'SUSPEND EQ YES' SPARE
+	assert_equal "$(follow 'QUOTES -d' | paste -sd ' ')" 'BANK BANK BANK BANK'
 
 	mqsc SHOP "ALTER QMGR NATSCERT('') NATSKEY('')"
 	run -10 qadmin -m SHOP -c 'PING CHANNEL(TO.BANK)'

@@ -132,7 +132,7 @@ refused() {
 	assert_equal "$(qget SYSTEM.DEAD.LETTER.QUEUE)" worse
 }
 
-@test "cluster and shared queues can be defined, and using one says what it needs" {
+@test "with no servers a cluster queue is a local one, and a shared queue says what it needs" {
 	run qadmin -c 'DEF QL(SHARED) QSGDISP(SHARED); DEF QL(HERE) CLUSTER(EU); DEF QA(THERE) TARGET(FAR) CLUSTER(EU)'
 	assert_output --partial 'All valid MQSC commands were processed'
 	qput HERE -d x
@@ -140,7 +140,7 @@ refused() {
 	assert_output --partial 'no NATS server is named'
 	assert_depth SHARED 0
 	refused 66 2082 qput THERE -d x
-	assert_output --partial 'the cluster EU'
+	assert_output --partial 'there is no queue FAR'
 }
 
 @test "a streaming queue gets a copy with the same ids, no expiry, and no further copy" {

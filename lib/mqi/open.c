@@ -74,6 +74,15 @@ static unsigned flags_for(MQLONG options)
 	       (options & MQOO_BROWSE ? QD_OPEN_BROWSE : 0U) | QD_OPEN_CHECKS_BACKOUTS;
 }
 
+static enum qd_bind_mode binding_for(MQLONG options)
+{
+	if (options & MQOO_BIND_ON_OPEN)
+		return QD_BIND_ON_OPEN;
+	if (options & MQOO_BIND_ON_GROUP)
+		return QD_BIND_ON_GROUP;
+	return options & MQOO_BIND_NOT_FIXED ? QD_BIND_NOT_FIXED : QD_BIND_AS_QUEUE;
+}
+
 static int compile_selector(const struct opening *opening)
 {
 	const struct mqi_string string = { &opening->descriptor->SelectionString, opening->given,
@@ -137,6 +146,7 @@ static int open_queue(const struct opening *opening)
 		.name = object->name,
 		.qmgr = qmgr,
 		.dynamic_name = opening->may_create ? dynamic_name : NULL,
+		.binding = binding_for(object->options),
 	};
 	int rc = object->options & READING ? compile_selector(opening) : 0;
 

@@ -150,6 +150,7 @@ static int choose_flags(struct put *put)
 		               put->object->name);
 	put->flags = (options & MQPMO_SYNCPOINT ? 0U : QD_PUT_AUTOCOMMIT) |
 	             (options & MQPMO_RETAIN ? QD_PUT_RETAIN : 0U) |
+	             (is_topic && (options & MQPMO_SCOPE_QMGR) ? QD_PUT_NOT_TO_CLUSTER : 0U) |
 	             (options & MQPMO_LOGICAL_ORDER ? QD_PUT_LOGICAL_ORDER : 0U) |
 	             (is_topic || (options & MQPMO_NEW_MSG_ID) ? QD_PUT_NEW_MSG_ID : 0U);
 	return 0;

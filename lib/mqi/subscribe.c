@@ -18,7 +18,7 @@
 	 MQSO_MANAGED | MQSO_NEW_PUBLICATIONS_ONLY | MQSO_PUBLICATIONS_ON_REQUEST |                \
 	 MQSO_SET_CORREL_ID | MQSO_FAIL_IF_QUIESCING | MQSO_NO_MULTICAST | MQSO_SCOPE_QMGR)
 
-#define SETTINGS_MAX 8
+#define SETTINGS_MAX 9
 #define NUMBER_BYTES sizeof("-2147483648")
 
 enum string {
@@ -146,6 +146,7 @@ static void add_alterable_settings(struct subscribing *subscribing)
 	add_setting(subscribing, "USERDATA", user_data ? user_data : "");
 	add_setting(subscribing, "REQONLY",
 	            sd->Options & MQSO_PUBLICATIONS_ON_REQUEST ? "YES" : "NO");
+	add_setting(subscribing, "SUBSCOPE", sd->Options & MQSO_SCOPE_QMGR ? "QMGR" : "ALL");
 	if (subscribing->destination)
 		add_setting(subscribing, "DESTQMGR",
 		            qd_queue_resolution(subscribing->destination->queue)->object_qmgr);

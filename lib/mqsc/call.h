@@ -164,7 +164,8 @@ qd_mqsc_handler qd_mqsc_clear_topic;                                          /*
 qd_mqsc_handler qd_mqsc_ping, qd_mqsc_ignore, qd_mqsc_start_nothing,
 	qd_mqsc_find_nothing; /* control.c */
 qd_mqsc_handler qd_mqsc_start_channel, qd_mqsc_stop_channel, qd_mqsc_reset_channel,
-	qd_mqsc_resolve_channel, qd_mqsc_ping_channel; /* channel.c */
+	qd_mqsc_resolve_channel, qd_mqsc_ping_channel;  /* channel.c */
+qd_mqsc_handler qd_mqsc_suspend, qd_mqsc_reset_cluster; /* cluster.c */
 
 /* Refuses to delete a sender that holds messages. */
 int qd_mqsc_check_channel_may_go(struct qd_mqsc_call *call, struct qd_error *error);

@@ -28,7 +28,8 @@ typedef int action(const struct command *command, struct qd_error *error);
 static int carry_out(struct command *command, action *act, struct qd_error *error)
 {
 	struct qd_mqsc_call *call = command->call;
-	int rc = qd_mqsc_check_name(call, QD_OBJECT_SDR, error);
+	bool is_named = call->name && qd_name_is_valid(call->name); /* a cluster's may be long */
+	int rc = is_named ? 0 : qd_mqsc_check_name(call, QD_OBJECT_SDR, error);
 
 	qd_mqsc_take_scope(call);
 	(void)qd_mqsc_take(call, "CHLDISP");
@@ -215,7 +216,7 @@ enum {
 
 static const struct qd_attribute columns[] = {
 	TEXT(CHANNEL),
-	[CHLTYPE] = QD_MQSC_WORD("CHLTYPE", "SDR RCVR"),
+	[CHLTYPE] = QD_MQSC_WORD("CHLTYPE", "SDR RCVR CLUSSDR CLUSRCVR"),
 	[STATUS] = QD_MQSC_WORD("STATUS", "INACTIVE RUNNING RETRYING STOPPING STOPPED"),
 	TEXT(CONNAME),
 	TEXT(RQMNAME),
@@ -263,7 +264,7 @@ static void offer(struct qd_mqsc_display *display, const struct qd_channel *chan
 	bool sends = channel->role == QD_CHANNEL_SENDER;
 	struct row row = { .texts = {
 				   [CHANNEL] = channel->name,
-				   [CHLTYPE] = sends ? "SDR" : "RCVR",
+				   [CHLTYPE] = qd_channel_type_name(channel),
 				   [STATUS] = qd_channel_condition_name(status->condition),
 				   [CONNAME] = channel->servers,
 				   [RQMNAME] = status->partner,

@@ -83,6 +83,9 @@ extern const struct qd_mqsc_view qd_mqsc_topic_status_view;
 extern const struct qd_mqsc_view qd_mqsc_authrec_view;
 extern const struct qd_mqsc_view qd_mqsc_conn_view;
 extern const struct qd_mqsc_view qd_mqsc_channel_status_view;
+extern const struct qd_mqsc_view qd_mqsc_cluster_queue_view;
+extern const struct qd_mqsc_view qd_mqsc_cluster_topic_view;
+extern const struct qd_mqsc_view qd_mqsc_cluster_member_view;
 
 /* ---- display.c ---- */
 

@@ -56,12 +56,16 @@ static const struct qd_mqsc_subject subjects[] = {
 	{ "TPSTATUS", NULL, STATUS("topic status", 8754, qd_mqsc_topic_status_view) },
 	{ "QMSTATUS", NULL, STATUS("Queue Manager Status", 8705, qd_mqsc_qmgr_status_view),
 	  .nameless = true },
+	{ "QCLUSTER", "QC", "cluster queue", "Queue", .shown = 8409,
+	  .view = &qd_mqsc_cluster_queue_view },
+	{ "TCLUSTER", NULL, "cluster topic", "topic", .shown = 8633,
+	  .view = &qd_mqsc_cluster_topic_view },
+	{ "CLUSQMGR", NULL, "cluster queue manager", "Cluster Queue Manager", .shown = 8441,
+	  .view = &qd_mqsc_cluster_member_view },
 
 	{ "TOPICSTR", NULL, NO_OBJECTS("topic string") },
 	{ "LSSTATUS", NULL, NO_OBJECTS("listener") },
 	{ "SVSTATUS", NULL, NO_OBJECTS("service") },
-	{ "QCLUSTER", "QC", NO_OBJECTS("cluster") },
-	{ "CLUSQMGR", NULL, NO_OBJECTS("cluster") },
 	{ "CLUSTER", NULL, NO_OBJECTS("cluster") },
 	{ "CHINIT", NULL, NO_OBJECTS("channel initiator") },
 	{ "SECURITY", "SEC", NO_OBJECTS("security cache") },
@@ -88,6 +92,9 @@ static const struct qd_mqsc_form forms[] = {
 	{ "RESET", "CHANNEL", qd_mqsc_reset_channel, 8023 },
 	{ "RESOLVE", "CHANNEL", qd_mqsc_resolve_channel, 0 },
 	{ "PING", "CHANNEL", qd_mqsc_ping_channel, 8020 },
+	{ "SUSPEND", "QMGR", qd_mqsc_suspend, 8557 },
+	{ "RESUME", "QMGR", qd_mqsc_suspend, 8556 },
+	{ "RESET", "CLUSTER", qd_mqsc_reset_cluster, 8559 },
 
 	{ "START", "LISTENER", qd_mqsc_start_nothing, 8021 },
 	{ "START", "SERVICE", qd_mqsc_start_nothing, 8733 },
@@ -95,18 +102,13 @@ static const struct qd_mqsc_form forms[] = {
 	{ "STOP", "LISTENER", qd_mqsc_ignore, 8706 },
 	{ "STOP", "SERVICE", qd_mqsc_ignore, 8732 },
 	{ "STOP", "CHINIT", qd_mqsc_ignore, 0 },
-	{ "RESET", "CLUSTER", qd_mqsc_ignore, 0 },
 	{ "RESET", "QMGR", qd_mqsc_ignore, 0 },
 	{ "REFRESH", "SECURITY", qd_mqsc_ignore, 8560 },
 	{ "REFRESH", "CLUSTER", qd_mqsc_ignore, 0 },
 	{ "REFRESH", "QMGR", qd_mqsc_ignore, 0 },
-	{ "SUSPEND", "QMGR", qd_mqsc_ignore, 0 },
-	{ "RESUME", "QMGR", qd_mqsc_ignore, 0 },
 
 	{ "DISPLAY", "LSSTATUS", qd_mqsc_find_nothing, 0 },
 	{ "DISPLAY", "SVSTATUS", qd_mqsc_find_nothing, 0 },
-	{ "DISPLAY", "QCLUSTER", qd_mqsc_find_nothing, 0 },
-	{ "DISPLAY", "CLUSQMGR", qd_mqsc_find_nothing, 0 },
 };
 
 static bool is(const char *word, const char *other)

@@ -27,6 +27,7 @@ struct qd_channel_retries {
 struct qd_channel {
 	enum qd_channel_role role;
 	char name[QD_NAME_MAX + 1];
+	bool is_clustered;                       /* a CLUSRCVR, or the sender to another member's */
 	char servers[264 + 1];                   /* CONNAME; empty: the queue manager's NATSURL */
 	char cipher[64 + 1];                     /* SSLCIPH */
 	size_t max_body_bytes;                   /* MAXMSGL; 0: no limit of its own */
@@ -48,11 +49,16 @@ struct qd_channel {
 /* Sets every byte, so that two descriptions can be compared whole.  The defaults are MQ's. */
 void qd_channel_init(struct qd_channel *channel, enum qd_channel_role role, const char *name);
 
-/* From a CHANNEL object.  QD_RC_OBJECT_TYPE_ERROR if it is neither an SDR nor an RCVR. */
+/* Whether one of the list is the same end of the same channel, whatever its attributes. */
+bool qd_channel_is_among(const struct qd_channel *channel, const struct qd_channel *list,
+                         size_t count);
+
+/* From a CHANNEL object or a cluster.  QD_RC_OBJECT_TYPE_ERROR if it is of a type that never runs.
+ */
 int qd_channel_read(struct qd_connection *connection, const char *name, struct qd_channel *channel,
                     struct qd_error *error);
 
-/* Adds a struct qd_channel for each that matches, by name, but for the default objects. */
+/* Adds a struct qd_channel for each of those that matches, by name, but for the default objects. */
 int qd_channel_read_all(struct qd_connection *connection, const char *pattern,
                         struct qd_buffer *channels, struct qd_error *error);
 
@@ -99,7 +105,8 @@ int qd_channel_run(struct qd_connection *connection, const struct qd_channel *ch
 struct qd_channel_set {
 	/*
 	 * Adds a struct qd_channel for each that is to run.  Under QD_WAIT_FOREVER it is asked
-	 * again and again, and channels are started, restarted and ended to suit.
+	 * again and again, and channels are started, restarted and ended to suit.  Other runs ask
+	 * again only for the senders to members that have just been found.
 	 */
 	int (*list)(void *context, struct qd_connection *connection, struct qd_buffer *channels,
 	            struct qd_error *error);
@@ -146,6 +153,9 @@ struct qd_channel_status {
 	int64_t oldest_ms; /* since when the oldest of either kind has been so */
 	int64_t last_confirmed_ms;
 };
+
+/* "SDR" or "CLUSRCVR" */
+const char *qd_channel_type_name(const struct qd_channel *channel);
 
 /* "RUNNING" */
 const char *qd_channel_condition_name(enum qd_channel_condition condition);

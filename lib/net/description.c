@@ -1,13 +1,18 @@
-/* description.c - describe one end of a channel, from nothing or from its CHANNEL object. */
-#include "net/channel.h"
+/* description.c - describe one end of a channel, from nothing, its CHANNEL object or a member's
+ * advert. */
+#include "net/cluster.h"
 
+#include "base/name.h"
 #include "base/os.h"
+#include "format/advert.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #define DEFAULT_OBJECT_PREFIX "SYSTEM.DEF."
 #define DECIMAL 10
+#define NUMBER_MAX 999999999
+#define BATCH_SIZE_MAX 9999
 
 #define READ_TEXT(field, object, keyword)                                                          \
 	(void)snprintf(field, sizeof(field), "%s", qd_object_value(object, keyword))
@@ -32,6 +37,29 @@ void qd_channel_init(struct qd_channel *channel, enum qd_channel_role role, cons
 	(void)snprintf(channel->name, sizeof(channel->name), "%s", name);
 	if (role == QD_CHANNEL_RECEIVER)
 		channel->short_retries = receiver_retries;
+}
+
+bool qd_channel_is_among(const struct qd_channel *channel, const struct qd_channel *list,
+                         size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (list[i].role == channel->role && strcmp(list[i].name, channel->name) == 0)
+			return true;
+	return false;
+}
+
+const char *qd_channel_type_name(const struct qd_channel *channel)
+{
+	if (channel->role == QD_CHANNEL_SENDER)
+		return channel->is_clustered ? "CLUSSDR" : "SDR";
+	return channel->is_clustered ? "CLUSRCVR" : "RCVR";
+}
+
+/* ---- From objects ---- */
+
+static bool is_absent(int reason)
+{
+	return reason == QD_RC_UNKNOWN_OBJECT_NAME || reason == QD_RC_OBJECT_TYPE_ERROR;
 }
 
 static int64_t number_of(const struct qd_object *object, const char *keyword)
@@ -65,17 +93,16 @@ static void read_receiver(const struct qd_object *object, struct qd_channel *cha
 	channel->put_retries.interval_ms = number_of(object, "MRTMR");
 }
 
-static int read_as(struct qd_connection *connection, enum qd_channel_role role, const char *name,
+static int read_as(struct qd_connection *connection, enum qd_object_type type, const char *name,
                    struct qd_channel *channel, struct qd_error *error)
 {
-	bool sends = role == QD_CHANNEL_SENDER;
+	bool sends = type == QD_OBJECT_SDR;
 	struct qd_object object;
-	int rc = qd_object_read(connection, sends ? QD_OBJECT_SDR : QD_OBJECT_RCVR, name, 0,
-	                        &object, error);
+	int rc = qd_object_read(connection, type, name, 0, &object, error);
 
 	if (rc != 0)
 		return rc;
-	qd_channel_init(channel, role, name);
+	qd_channel_init(channel, sends ? QD_CHANNEL_SENDER : QD_CHANNEL_RECEIVER, name);
 	READ_TEXT(channel->cipher, &object, "SSLCIPH");
 	channel->max_body_bytes = (size_t)number_of(&object, "MAXMSGL");
 	channel->uses_dead_letter_queue = says(&object, "USEDLQ", "YES");
@@ -84,28 +111,135 @@ static int read_as(struct qd_connection *connection, enum qd_channel_role role, 
 	return 0;
 }
 
+/* ---- From clusters ---- */
+
+static int64_t seconds_in_ms(const struct qd_notice *notice, const char *keyword)
+{
+	return qd_notice_number(notice, keyword, 0, NUMBER_MAX) * QD_MS_PER_SECOND;
+}
+
+/* As in MQ it has the attributes of the receiver.  It uses TLS if either member asks for that. */
+static void describe_sender(const struct qd_members *all, const struct qd_member *member,
+                            struct qd_channel *channel)
+{
+	const struct qd_notice theirs = qd_advert_member(member->advert);
+	struct qd_notice secure = theirs;
+	const struct qd_member *self;
+	struct qd_error ignored;
+
+	if (qd_notice_says(&theirs, "SSLCIPH", "") &&
+	    qd_members_self(all, member->cluster, &self, &ignored) == 0)
+		secure = qd_advert_member(self->advert);
+	qd_channel_init(channel, QD_CHANNEL_SENDER, member->channel);
+	qd_name_copy(channel->transmission_queue, member->transmission_queue);
+	(void)snprintf(channel->cipher, sizeof(channel->cipher), "%s",
+	               qd_notice_text(&secure, "SSLCIPH"));
+	channel->max_body_bytes = (size_t)qd_notice_number(&theirs, "MAXMSGL", 0, NUMBER_MAX);
+	channel->uses_dead_letter_queue = !qd_notice_says(&theirs, "USEDLQ", "NO");
+	channel->batch_size = (size_t)qd_notice_number(&theirs, "BATCHSZ", 1, BATCH_SIZE_MAX);
+	channel->heartbeat_ms = seconds_in_ms(&theirs, "HBINT");
+	channel->short_retries.count = qd_notice_number(&theirs, "SHORTRTY", 0, NUMBER_MAX);
+	channel->short_retries.interval_ms = seconds_in_ms(&theirs, "SHORTTMR");
+	channel->long_retries.count = qd_notice_number(&theirs, "LONGRTY", 0, NUMBER_MAX);
+	channel->long_retries.interval_ms = seconds_in_ms(&theirs, "LONGTMR");
+}
+
+int qd_channel_of_member(struct qd_connection *connection, const struct qd_members *all,
+                         const struct qd_member *member, struct qd_channel *channel,
+                         struct qd_error *error)
+{
+	int rc = 0;
+
+	if (qd_member_is_self(member))
+		rc = read_as(connection, QD_OBJECT_CLUSRCVR, member->receiver, channel, error);
+	else
+		describe_sender(all, member, channel);
+	qd_name_copy(channel->name, member->channel);
+	channel->is_clustered = true;
+	return rc;
+}
+
+/* A former member has a sender for as long as anything is on its way to it. */
+static bool is_needed(struct qd_connection *connection, const struct qd_member *member,
+                      const struct qd_channel *channel)
+{
+	struct qd_channel_status status;
+	struct qd_error ignored;
+
+	return member->presence != QD_PRESENCE_FORMER || qd_member_is_self(member) ||
+	       qd_channel_inquire(connection, channel, &status, &ignored) != 0 ||
+	       status.waiting + status.unconfirmed > 0;
+}
+
+static int add_clustered(struct qd_connection *connection, const char *pattern,
+                         struct qd_buffer *channels, struct qd_error *error)
+{
+	struct qd_members all;
+	int rc = qd_cluster_members(
+		connection, QD_MEMBERS_SELF | QD_MEMBERS_OTHERS | QD_MEMBERS_FORMER, &all, error);
+
+	for (size_t i = 0; rc == 0 && i < all.count; i++) {
+		const struct qd_member *member = &all.list[i];
+		struct qd_channel channel;
+
+		if (!qd_name_matches(pattern, member->channel) &&
+		    strcmp(pattern, member->receiver) != 0)
+			continue;
+		rc = qd_channel_of_member(connection, &all, member, &channel, error);
+		if (rc == 0 &&
+		    !qd_channel_is_among(&channel, QD_ITEMS(channels, struct qd_channel),
+		                         QD_ITEM_COUNT(channels, struct qd_channel)) &&
+		    is_needed(connection, member, &channel))
+			qd_buffer_add(channels, &channel, sizeof(channel));
+		if (is_absent(rc))
+			rc = 0;
+	}
+	qd_members_free(&all);
+	return rc == 0 && channels->failed ? qd_fail_memory(error) : rc;
+}
+
+/* ---- From either ---- */
+
+/* rc says why no SDR or RCVR has the name, and stands if no cluster has it either. */
+static int read_clustered(struct qd_connection *connection, const char *name, int rc,
+                          struct qd_channel *channel, struct qd_error *error)
+{
+	struct qd_buffer found = { 0 };
+
+	if (!qd_name_is_pattern(name) && add_clustered(connection, name, &found, error) != 0) {
+		rc = error->reason;
+	} else if (found.length > 0) {
+		memcpy(channel, found.data, sizeof(*channel));
+		rc = 0;
+	}
+	qd_buffer_free(&found);
+	return rc;
+}
+
 int qd_channel_read(struct qd_connection *connection, const char *name, struct qd_channel *channel,
                     struct qd_error *error)
 {
-	int rc = read_as(connection, QD_CHANNEL_SENDER, name, channel, error);
+	int rc = read_as(connection, QD_OBJECT_SDR, name, channel, error);
 
 	if (rc == QD_RC_OBJECT_TYPE_ERROR)
-		rc = read_as(connection, QD_CHANNEL_RECEIVER, name, channel, error);
+		rc = read_as(connection, QD_OBJECT_RCVR, name, channel, error);
+	if (is_absent(rc) || rc == QD_RC_OBJECT_NAME_ERROR)
+		rc = read_clustered(connection, name, rc, channel, error);
 	if (rc == QD_RC_OBJECT_TYPE_ERROR)
-		return qd_fail(error, rc,
-		               "channel %s does not run: it is neither an SDR nor an RCVR", name);
+		return qd_fail(
+			error, rc,
+			"channel %s does not run: it is neither an SDR nor an RCVR, nor in use in a cluster",
+			name);
 	if (rc == QD_RC_UNKNOWN_OBJECT_NAME)
 		return qd_fail(error, rc, "there is no channel %s", name);
 	return rc;
 }
 
-static int add_all(struct qd_connection *connection, enum qd_channel_role role, const char *pattern,
+static int add_all(struct qd_connection *connection, enum qd_object_type type, const char *pattern,
                    struct qd_buffer *channels, struct qd_error *error)
 {
 	struct qd_names names = { 0 };
-	int rc = qd_object_names(connection,
-	                         role == QD_CHANNEL_SENDER ? QD_OBJECT_SDR : QD_OBJECT_RCVR,
-	                         pattern, &names, error);
+	int rc = qd_object_names(connection, type, pattern, &names, error);
 
 	for (size_t i = 0; rc == 0 && i < names.count; i++) {
 		struct qd_channel channel;
@@ -113,11 +247,11 @@ static int add_all(struct qd_connection *connection, enum qd_channel_role role, 
 		if (strncmp(names.names[i], DEFAULT_OBJECT_PREFIX, strlen(DEFAULT_OBJECT_PREFIX)) ==
 		    0)
 			continue;
-		rc = read_as(connection, role, names.names[i], &channel, error);
+		rc = read_as(connection, type, names.names[i], &channel, error);
 		if (rc == 0)
 			qd_buffer_add(channels, &channel, sizeof(channel));
 		/* It has been deleted since it was listed. */
-		if (rc == QD_RC_UNKNOWN_OBJECT_NAME || rc == QD_RC_OBJECT_TYPE_ERROR)
+		if (is_absent(rc))
 			rc = 0;
 	}
 	qd_names_free(&names);
@@ -133,10 +267,12 @@ int qd_channel_read_all(struct qd_connection *connection, const char *pattern,
                         struct qd_buffer *channels, struct qd_error *error)
 {
 	size_t start = channels->length;
-	int rc = add_all(connection, QD_CHANNEL_SENDER, pattern, channels, error);
+	int rc = add_all(connection, QD_OBJECT_SDR, pattern, channels, error);
 
 	if (rc == 0)
-		rc = add_all(connection, QD_CHANNEL_RECEIVER, pattern, channels, error);
+		rc = add_all(connection, QD_OBJECT_RCVR, pattern, channels, error);
+	if (rc == 0)
+		rc = add_clustered(connection, pattern, channels, error);
 	if (rc == 0 && channels->length > start)
 		qsort(channels->data + start,
 		      (channels->length - start) / sizeof(struct qd_channel),

@@ -11,6 +11,8 @@
 #include "base/clock.h"
 #include "base/name.h"
 #include "format/constants.h"
+#include "format/topic.h"
+#include "qdeck-cluster.h"
 #include "qdeck-operations.h"
 
 #include <stdio.h>
@@ -44,6 +46,7 @@ struct target {
 struct arrival {
 	struct qd_descriptor descriptor;
 	struct address address;
+	unsigned put_flags;
 	struct qd_error refusal; /* of them all, if it has a reason */
 	struct target *target;
 };
@@ -114,6 +117,27 @@ static void open_target(struct qd_inlet *inlet, struct target *target)
 		                                      &target->queue, &target->failure);
 }
 
+/* I1.  The one target for publications is opened again for each new topic. */
+static void open_topic(struct qd_inlet *inlet, struct target *target, const char *topic)
+{
+	const struct qd_channel *channel = inlet->agent->site.channel;
+	struct qd_connection *connection = connection_of(inlet);
+	struct qd_error *error = &target->failure;
+	int rc;
+
+	if (target->queue && strcmp(qd_queue_name(target->queue), topic) == 0)
+		return;
+	qd_close(target->queue);
+	target->queue = NULL;
+	rc = qd_topic_check(topic, error);
+	if (rc == 0 && channel->user[0] != '\0')
+		rc = qd_check_user_may_publish(connection, channel->user, topic, error);
+	if (rc == 0 && channel->checks_message_user)
+		rc = qd_check_user_may_publish(connection, target->address.user, topic, error);
+	error->reason =
+		rc != 0 ? rc : qd_open_topic(connection, NULL, topic, &target->queue, error);
+}
+
 /* I1.  No name has a !, so this one can still be read, and nothing can be put to it. */
 static void bar(char name[QD_NAME_MAX + 1])
 {
@@ -179,10 +203,10 @@ void qd_inlet_free(struct qd_inlet *inlet)
 
 /* ---- What cannot be delivered ---- */
 
-static int put_as(struct qd_queue *queue, const struct qd_descriptor *descriptor,
+static int put_as(struct qd_queue *queue, const struct qd_descriptor *descriptor, unsigned flags,
                   struct qd_batch run, struct qd_error *error)
 {
-	const struct qd_put_options options = { .flags = QD_PUT_KEEP_CONTEXT };
+	const struct qd_put_options options = { .flags = QD_PUT_KEEP_CONTEXT | flags };
 
 	for (size_t i = 0; i < run.count; i++)
 		run.messages[i].descriptor = descriptor;
@@ -206,8 +230,8 @@ static int put_dead_letter(struct qd_inlet *inlet, const struct arrival *arrival
 	(void)snprintf(letter->put_appl_name, sizeof(letter->put_appl_name), "%.28s",
 	               inlet->agent->site.channel->name);
 	return rc != 0 ? rc
-	               : put_as(inlet->dead_letters, &descriptor, (struct qd_batch){ &message, 1 },
-	                        error);
+	               : put_as(inlet->dead_letters, &descriptor, 0,
+	                        (struct qd_batch){ &message, 1 }, error);
 }
 
 static int set_aside(struct qd_inlet *inlet, const struct arrival *arrival,
@@ -278,6 +302,13 @@ static int check_reply_to(struct qd_inlet *inlet, struct arrival *arrival, struc
 	return 0;
 }
 
+/* Whether another member has passed it on, to be published here. */
+static bool is_publication(const struct qd_inlet *inlet, const struct qd_descriptor *given)
+{
+	return inlet->agent->site.channel->is_clustered &&
+	       strcmp(given->remote_queue, QD_CLUSTER_PUBLICATIONS) == 0;
+}
+
 static int prepare(struct qd_inlet *inlet, const struct qd_descriptor *given,
                    struct arrival *arrival, struct qd_error *error)
 {
@@ -289,6 +320,7 @@ static int prepare(struct qd_inlet *inlet, const struct qd_descriptor *given,
 	descriptor->remote_queue[0] = '\0';
 	descriptor->remote_qmgr[0] = '\0';
 	arrival->address = address_of(inlet, given->remote_queue, given->remote_qmgr, given->user);
+	arrival->put_flags = is_publication(inlet, given) ? QD_PUT_FROM_CLUSTER : 0;
 	arrival->refusal.reason = 0;
 	rc = check_reply_to(inlet, arrival, error);
 	if (rc != 0)
@@ -296,7 +328,10 @@ static int prepare(struct qd_inlet *inlet, const struct qd_descriptor *given,
 	target = arrival->target = find_target(inlet, &arrival->address);
 	if (!target)
 		return qd_fail_memory(error);
-	open_target(inlet, target);
+	if (is_publication(inlet, given))
+		open_topic(inlet, target, given->topic ? given->topic : "");
+	else
+		open_target(inlet, target);
 	if (!target->queue)
 		arrival->refusal = target->failure;
 	/* The sender cannot know that a reply queue is temporary. */
@@ -315,7 +350,8 @@ static int try_putting(struct qd_inlet *inlet, const struct arrival *arrival, st
 	for (size_t i = 0; rc == 0 && i < run.count; i++)
 		rc = qd_channel_check_length(inlet->agent->site.channel, &run.messages[i], error);
 	if (rc == 0)
-		rc = put_as(arrival->target->queue, &arrival->descriptor, run, error);
+		rc = put_as(arrival->target->queue, &arrival->descriptor, arrival->put_flags, run,
+		            error);
 	if (rc == 0)
 		arrival->target->is_refusing = false;
 	return rc;

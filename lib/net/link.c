@@ -152,6 +152,11 @@ void qd_link_close(struct qd_link *link)
 	qd_os_free(link);
 }
 
+struct qd_nats_client *qd_link_client(const struct qd_link *link)
+{
+	return link->client;
+}
+
 bool qd_link_warns(struct qd_link *link, struct qd_error *warning)
 {
 	return qd_nats_warns(link->client, warning);

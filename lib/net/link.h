@@ -20,6 +20,8 @@ int qd_link_ping(struct qd_site site, struct qd_channel_echo *echo, struct qd_er
 int qd_link_open(struct qd_site site, struct qd_link **link, struct qd_error *error);
 void qd_link_close(struct qd_link *link); /* NULL is allowed */
 
+struct qd_nats_client *qd_link_client(const struct qd_link *link);
+
 /* Whether the servers are too old to be durable, and if so, what to say. */
 bool qd_link_warns(struct qd_link *link, struct qd_error *warning);
 

@@ -16,6 +16,7 @@
 #include "base/clock.h"
 #include "base/name.h"
 #include "base/os.h"
+#include "net/membership.h"
 
 #define SETTLE_MS 200 /* between receipts, while batches keep coming */
 #define LOOK_MS 1000  /* between looks at a stream for which no bell has rung */
@@ -46,6 +47,7 @@ struct feed {
 struct receiver {
 	struct qd_agent *agent;
 	struct qd_inlet inlet;
+	struct qd_membership membership;
 	struct qd_batch_reader reader;
 	struct feed *feeds;
 	bool has_work; /* to commit */
@@ -196,6 +198,9 @@ static int deliver_run(struct receiver *receiver, struct feed *feed, struct qd_b
 			*error = failure;
 			return rc;
 		}
+		/* A member that is held up by a full queue had better look down. */
+		if (outcome.wait_ms == 0 && qd_membership_tend(&receiver->membership, error) != 0)
+			return error->reason;
 		qd_agent_pause(agent, outcome.wait_ms);
 		qd_agent_rest(agent);
 		if (!qd_agent_goes_on(agent))
@@ -211,6 +216,17 @@ static void note_unreadable(struct receiver *receiver)
 		              "of this version; a sender will send its own again");
 }
 
+/* Replies and reports need the way back to the batch's sender. */
+static int meet_sender(struct receiver *receiver, struct qd_error *error)
+{
+	int rc;
+
+	if (!qd_membership_meets(&receiver->membership, receiver->reader.label.qmgr))
+		return 0;
+	rc = commit(receiver, error);
+	return rc != 0 ? rc : qd_membership_tend(&receiver->membership, error);
+}
+
 /* The batch has been delivered whole if the feed's position is then its id. */
 static int deliver(struct receiver *receiver, struct feed *feed, const struct qd_part *part,
                    struct qd_error *error)
@@ -219,7 +235,7 @@ static int deliver(struct receiver *receiver, struct feed *feed, const struct qd
 	struct qd_position *position = &feed->position;
 	struct qd_batch run = { 0 };
 	uint64_t to_skip;
-	int rc = 0;
+	int rc = meet_sender(receiver, error);
 
 	if (position->begun_id != part->id)
 		*position = (struct qd_position){ position->number, position->id,
@@ -415,6 +431,8 @@ static int wait_for_parts(struct receiver *receiver, struct qd_error *error)
 		rc = qd_link_listen(agent->link, wait_ms, &has_rung, error);
 		if (rc == 0 && qd_deadline_left_ms(receiver->settle_deadline) == 0)
 			rc = settle(receiver, error);
+		if (rc == 0)
+			rc = qd_membership_tend(&receiver->membership, error);
 	}
 	return rc;
 }
@@ -425,6 +443,8 @@ static int take_turn(struct receiver *receiver, struct qd_error *error)
 
 	if (qd_deadline_left_ms(receiver->claim_deadline) == 0)
 		rc = claim(receiver, error);
+	if (rc == 0)
+		rc = qd_membership_tend(&receiver->membership, error);
 	if (rc == 0 && receiver->place >= receiver->extent.end)
 		rc = look(receiver, error);
 	if (rc != 0)
@@ -439,13 +459,16 @@ static int take_turn(struct receiver *receiver, struct qd_error *error)
 
 int qd_receiver_attempt(struct qd_agent *agent, struct qd_error *error)
 {
-	struct receiver receiver = { .agent = agent, .inlet.agent = agent };
+	struct receiver receiver = { .agent = agent,
+		                     .inlet.agent = agent,
+		                     .membership.agent = agent };
 	int rc = begin(&receiver, error);
 
 	while (rc == 0 && qd_agent_goes_on(agent))
 		rc = take_turn(&receiver, error);
 	if (rc == 0)
 		rc = settle(&receiver, error);
+	qd_membership_end(&receiver.membership, rc != QD_RC_HOST_NOT_AVAILABLE);
 	while (receiver.feeds)
 		drop_feed(&receiver.feeds);
 	qd_batch_reader_free(&receiver.reader);

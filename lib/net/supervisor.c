@@ -1,8 +1,9 @@
 /*
  * supervisor.c - run a set of channels side by side, each in a thread with a connection of its own.
  *
- * V1  A run that is meant to end starts each channel once.  One that follows keeps to the set as it
- *     changes, and takes up a channel that is started, or that another run lets go of.
+ * V1  A run that is meant to end starts each channel once, and adds only those that a cluster comes
+ *     to need.  One that follows keeps to the set as it changes, and takes up a channel that is
+ *     started, or that another run lets go of.
  * V2  A channel that follows retries its own failures, so one that it returns ends them all, unless
  *     a new connection is the cure.
  */
@@ -24,6 +25,7 @@ struct supervisor {
 	const struct qd_channel_options *options;
 	int64_t deadline;
 	struct runner *runners;
+	struct qd_buffer started; /* each channel so far, of a run that is meant to end */
 	_Atomic uint32_t endings; /* to sleep on */
 	struct qd_channel_activity activity;
 	uint64_t told_messages;
@@ -134,8 +136,7 @@ static void tell_progress(struct supervisor *supervisor)
 static bool has_runner(const struct supervisor *supervisor, const struct qd_channel *channel)
 {
 	for (const struct runner *runner = supervisor->runners; runner; runner = runner->next)
-		if (runner->channel.role == channel->role &&
-		    strcmp(runner->channel.name, channel->name) == 0)
+		if (qd_channel_is_among(channel, &runner->channel, 1))
 			return true;
 	return false;
 }
@@ -158,6 +159,20 @@ static bool is_free_to_run(const struct supervisor *supervisor, const struct qd_
 }
 
 /* V1 */
+static bool is_to_start(const struct supervisor *supervisor, const struct qd_channel *channel,
+                        bool is_first)
+{
+	const struct qd_buffer *started = &supervisor->started;
+
+	if (has_runner(supervisor, channel))
+		return false;
+	if (is_first || follows(supervisor))
+		return is_first || is_free_to_run(supervisor, channel);
+	return channel->is_clustered &&
+	       !qd_channel_is_among(channel, QD_ITEMS(started, struct qd_channel),
+	                            QD_ITEM_COUNT(started, struct qd_channel));
+}
+
 static int scan(struct supervisor *supervisor, bool is_first, struct qd_error *error)
 {
 	const struct qd_channel_set *set = supervisor->set;
@@ -165,17 +180,20 @@ static int scan(struct supervisor *supervisor, bool is_first, struct qd_error *e
 	int rc = set->list(set->context, supervisor->connection, &channels, error);
 
 	for (struct runner *runner = supervisor->runners; rc == 0 && runner; runner = runner->next)
-		if (channels.length == 0 || !is_listed(&channels, &runner->channel))
+		if (follows(supervisor) &&
+		    (channels.length == 0 || !is_listed(&channels, &runner->channel)))
 			runner->is_dismissed = true;
 	for (size_t i = 0; rc == 0 && i < QD_ITEM_COUNT(&channels, struct qd_channel); i++) {
 		const struct qd_channel *channel = &QD_ITEMS(&channels, struct qd_channel)[i];
 
-		if (!has_runner(supervisor, channel) &&
-		    (is_first || is_free_to_run(supervisor, channel)))
-			rc = start(supervisor, channel, error);
+		if (!is_to_start(supervisor, channel, is_first))
+			continue;
+		rc = start(supervisor, channel, error);
+		if (!follows(supervisor))
+			qd_buffer_add(&supervisor->started, channel, sizeof(*channel));
 	}
 	qd_buffer_free(&channels);
-	return rc;
+	return rc == 0 && supervisor->started.failed ? qd_fail_memory(error) : rc;
 }
 
 int qd_channels_run(struct qd_connection *connection, const struct qd_channel_set *set,
@@ -199,10 +217,10 @@ int qd_channels_run(struct qd_connection *connection, const struct qd_channel_se
 		tell_progress(&supervisor);
 		reap(&supervisor);
 		supervisor.is_ending |= rc != 0 || *options->is_cancelled;
-		starts_more = follows(&supervisor) && !supervisor.is_ending &&
-		              qd_deadline_left_ms(supervisor.deadline) != 0;
-		if (!starts_more && !supervisor.runners)
-			return rc;
+		starts_more =
+			!supervisor.is_ending && qd_deadline_left_ms(supervisor.deadline) != 0;
+		if (!(starts_more && follows(&supervisor)) && !supervisor.runners)
+			break;
 		for (struct runner *runner = supervisor.runners; runner; runner = runner->next)
 			runner->is_dismissed = runner->is_dismissed || supervisor.is_ending;
 		if (starts_more && qd_deadline_left_ms(scan_deadline) == 0) {
@@ -211,4 +229,6 @@ int qd_channels_run(struct qd_connection *connection, const struct qd_channel_se
 		}
 		(void)qd_os_wait(&supervisor.endings, endings, SLICE_MS * QD_NS_PER_MS);
 	}
+	qd_buffer_free(&supervisor.started);
+	return rc;
 }

@@ -11,7 +11,7 @@
 #define QD_BASE_TOPIC "SYSTEM.BASE.TOPIC"
 
 /* Among the traits of a row that only some of the types that share its table have. */
-enum qd_member {
+enum qd_table_member {
 	QD_MEMBER_QLOCAL = 1 << 8,
 	QD_MEMBER_QMODEL = 1 << 9,
 	QD_MEMBER_QALIAS = 1 << 10,
@@ -58,7 +58,7 @@ int qd_class_find(enum qd_object_type type, const struct qd_object_class **class
 struct qd_initial_object {
 	enum qd_object_type type;
 	const char *name;
-	struct qd_setting settings[8]; /* as they are stored; unused ones are NULL */
+	struct qd_setting settings[10]; /* as they are stored; unused ones are NULL */
 };
 
 /* Those that a queue manager has not been given yet are added, so the list grows at its end. */

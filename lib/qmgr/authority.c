@@ -194,6 +194,12 @@ static int goes_by_target(struct qd_connection *connection, const struct qd_path
 	return rc;
 }
 
+/* A cluster queue goes by its name, whichever instance has the turn. */
+static const char *target_of(const struct qd_path *path, const char *local_queue)
+{
+	return path->is_clustered ? path->resolution.queue : local_queue;
+}
+
 int qd_authorize_path(struct qd_queue *queue, struct qd_error *error)
 {
 	bool by_target = false;
@@ -204,20 +210,26 @@ int qd_authorize_path(struct qd_queue *queue, struct qd_error *error)
 		return 0;
 	rc = goes_by_target(queue->connection, &queue->path, &by_target, error);
 	if (rc == 0 && by_target)
-		rc = may_open(queue, qd_queue_name(queue), error);
+		rc = may_open(queue, target_of(&queue->path, qd_queue_name(queue)), error);
 	return tell_of_open(queue, queue->path.resolution.object, rc);
+}
+
+int qd_check_user_may_publish(struct qd_connection *connection, const char *user, const char *topic,
+                              struct qd_error *error)
+{
+	const struct qd_question question = { "TOPIC", topic, "PUB", true, .user = user };
+
+	return qd_ask(connection, &question, error);
 }
 
 static int may_publish_at(struct qd_connection *connection, const char *object, const char *user,
                           struct qd_error *error)
 {
-	struct qd_question question = { "TOPIC", NULL, "PUB", true, .user = user };
 	struct qd_buffer topic = { 0 };
 	int rc = qd_topic_join(connection->catalog, object, NULL, &topic, error);
 
-	question.name = qd_buffer_text(&topic);
 	if (rc == 0)
-		rc = qd_ask(connection, &question, error);
+		rc = qd_check_user_may_publish(connection, user, qd_buffer_text(&topic), error);
 	qd_buffer_free(&topic);
 	return rc;
 }
@@ -228,7 +240,7 @@ int qd_check_user_may_put(struct qd_connection *connection, const char *user, co
 {
 	const struct qd_question about_route = { "RQMNAME", qmgr, "PUT", .user = user };
 	struct qd_queue_definition target;
-	struct qd_path path = { 0 };
+	struct qd_path path = { .may_use_cluster = true };
 	bool by_target = false;
 	int rc;
 
@@ -246,7 +258,9 @@ int qd_check_user_may_put(struct qd_connection *connection, const char *user, co
 	if (path.resolution.is_topic)
 		return may_publish_at(connection, path.resolution.queue, user, error);
 	rc = goes_by_target(connection, &path, &by_target, error);
-	return rc == 0 && by_target ? may_put(connection, target.name, user, error) : rc;
+	return rc == 0 && by_target
+	               ? may_put(connection, target_of(&path, target.name), user, error)
+	               : rc;
 }
 
 static bool has_made(const struct qd_connection *connection, const char *name)

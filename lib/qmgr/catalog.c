@@ -9,6 +9,7 @@
 #include "base/os.h"
 #include "base/spelling.h"
 #include "format/duration.h"
+#include "qmgr/cluster.h"
 #include "qmgr/watch.h"
 
 #define SCAN_BATCH_COUNT 1024
@@ -259,6 +260,7 @@ int qd_catalog_queue(struct qd_catalog *catalog, const char *name,
 			.keep_non_persistent = qd_entry_is(&entry, "NPMCLASS", "HIGH"),
 			.transmits = qd_entry_is(&entry, "USAGE", "XMITQ"),
 			.shared = qd_entry_is(&entry, "QSGDISP", "SHARED"),
+			.clustered = qd_entry_is_clustered(&entry),
 			.temporary = qd_entry_number(&entry, QD_ENTRY_WHILE_HELD) != 0,
 			.must_stream = !qd_entry_is(&entry, "STREAMQ", "") &&
 			               qd_entry_is(&entry, "STRMQOS", "MUSTDUP"),

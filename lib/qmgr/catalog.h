@@ -48,6 +48,7 @@ struct qd_queue_definition {
 	bool keep_non_persistent;            /* NPMCLASS(HIGH) */
 	bool transmits;                      /* USAGE(XMITQ) */
 	bool shared;                         /* QSGDISP(SHARED) */
+	bool clustered;                      /* CLUSTER or CLUSNL */
 	bool temporary;                      /* it goes with the handle that made it from a model */
 	bool must_stream;                    /* it has a STREAMQ, and STRMQOS(MUSTDUP) */
 	bool has_initq;                      /* INITQ */

@@ -1,6 +1,9 @@
 /* catalog_entry.c - read and edit the keywords and values of one definition. */
 #include "qmgr/catalog_entry.h"
 
+#include "base/name.h"
+#include "format/advert.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -198,5 +201,8 @@ int qd_entry_apply(struct qd_entry *entry, const struct qd_setting *settings, si
 			return qd_fail(error, QD_RC_BAD_DATA,
 			               "%s and %s cannot both be set; set one of them to ' '",
 			               rivals[i][0], rivals[i][1]);
+	if (!(entry->class->traits & QD_CLASS_ANY_KEYWORD) && !qd_entry_is(entry, "CLUSTER", "") &&
+	    !qd_cluster_name_is_valid(qd_entry_text(entry, "CLUSTER")))
+		return qd_fail(error, QD_RC_BAD_DATA, "CLUSTER needs a name; %s", QD_NAME_RULE);
 	return 0;
 }

@@ -7,6 +7,7 @@
  */
 #include "qmgr/authrec.h"
 #include "qmgr/catalog_private.h"
+#include "qmgr/cluster.h"
 #include "qmgr/temporary.h"
 
 #define FIND_BATCH_COUNT 1024
@@ -26,6 +27,8 @@ void qd_catalog_index(const struct qd_entry *entry, struct qd_buffer *scratch,
 	struct qd_bytes filed = qd_bytes_of(qd_entry_text(entry, keyword));
 	bool is_authrec = entry->class->type == QD_OBJECT_AUTHREC;
 
+	if (entry->class->type == QD_OBJECT_CLUSRCVR && qd_entry_is_clustered(entry))
+		filed = qd_bytes_of(QD_FILED_AS_JOINING);
 	if (filed.length > 0 || is_authrec) {
 		add_filing_key(entry->class, filed, scratch);
 		if (is_authrec)

@@ -13,6 +13,7 @@
 #include "base/name.h"
 #include "format/group.h"
 #include "format/selector.h"
+#include "qdeck-cluster.h"
 #include "qmgr/queue.h"
 #include "qmgr/report.h"
 #include "qmgr/subscription.h"
@@ -33,6 +34,7 @@ struct route {
 	struct qd_queue *queue; /* NULL if it cannot be opened, and then refusal stays as it is */
 	struct qd_id correl_id;
 	int32_t priority;
+	unsigned shunned_by; /* the scopes of puts that it gets nothing of */
 	bool temporary;
 	bool overflowing; /* a wait for room has run out, so the next batches do not wait */
 
@@ -85,6 +87,16 @@ static int32_t priority_of_copies(const struct qd_entry *subscription)
 	return (int32_t)qd_entry_number(subscription, "PUBPRTY");
 }
 
+static unsigned scopes_shunning(const struct qd_fanout *fanout, const struct qd_entry *subscription)
+{
+	if (qd_entry_is(subscription, "DEST", QD_CLUSTER_PUBLICATIONS))
+		return QD_PUT_NOT_TO_CLUSTER | QD_PUT_FROM_CLUSTER;
+	if (qd_entry_is(subscription, "SUBSCOPE", "QMGR") ||
+	    (fanout->policy && qd_entry_is(fanout->policy, "SUBSCOPE", "QMGR")))
+		return QD_PUT_FROM_CLUSTER;
+	return 0;
+}
+
 int qd_fanout_add(struct qd_fanout *fanout, const struct qd_entry *subscription, bool is_new,
                   struct qd_error *error)
 {
@@ -97,6 +109,7 @@ int qd_fanout_add(struct qd_fanout *fanout, const struct qd_entry *subscription,
 	*route = (struct route){
 		.subscription = subscription,
 		.priority = priority_of_copies(subscription),
+		.shunned_by = scopes_shunning(fanout, subscription),
 		.temporary = !is_new && qd_is_temporary(subscription),
 	};
 	rc = qd_subscription_correl_id(subscription, &route->correl_id, error);
@@ -293,6 +306,8 @@ static int plan_share(const struct share *share, struct qd_error *error)
 	route->delivered = 0;
 	if (route->queue)
 		route->refusal = 0;
+	if (route->shunned_by & fanout->scope)
+		return 0;
 	if (route->temporary && qd_has_lapsed(fanout->connection->catalog, route->subscription)) {
 		fanout->met_lapsed = true;
 		return 0;
@@ -418,8 +433,7 @@ int qd_fanout_send(struct qd_fanout *fanout, const struct qd_put_request *reques
 
 		rc = send_share(&share, error);
 	}
-	/* Only some have their copies, so give the unit a precondition that can never hold. */
 	if (rc != 0)
-		qd_unit_expect_generation(request->unit, UINT64_MAX);
+		qd_unit_doom(request->unit); /* only some have their copies */
 	return rc;
 }

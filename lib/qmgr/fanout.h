@@ -11,6 +11,7 @@ struct qd_fanout {
 	struct qd_connection *connection;
 	const struct qd_entry *policy; /* the topic's, from qd_topic_inherit */
 	uint64_t generation;           /* of the store, before the subscriptions were read */
+	unsigned scope;                /* the put's QD_PUT_NOT_TO_CLUSTER and QD_PUT_FROM_CLUSTER */
 
 	struct qd_buffer routes;
 	struct qd_queue *dead_letter_queue; /* opened on first use */

@@ -8,6 +8,7 @@
 
 #include "base/os.h"
 #include "qmgr/authority.h"
+#include "qmgr/cluster.h"
 #include "qmgr/fanout.h"
 #include "qmgr/queue.h"
 #include "qmgr/retained.h"
@@ -47,12 +48,17 @@ static int load_routes(struct qd_publisher *publisher, struct qd_catalog *catalo
 	const char *topic = qd_publisher_topic(publisher);
 	struct qd_buffer *found = &publisher->subscriptions;
 	int rc = qd_tree_match(catalog, topic, found, error);
+	size_t own_count = QD_ITEM_COUNT(found, struct qd_entry);
 
+	if (rc == 0)
+		rc = qd_cluster_subscribers(catalog->connection, topic, &publisher->policy, found,
+		                            error);
 	for (size_t i = 0; rc == 0 && i < QD_ITEM_COUNT(found, struct qd_entry); i++) {
 		const struct qd_entry *subscription = &QD_ITEMS(found, struct qd_entry)[i];
 
-		if (!qd_entry_is(subscription, "REQONLY", "YES") &&
-		    qd_subscription_matches(subscription, topic, &publisher->policy))
+		if (i >= own_count ||
+		    (!qd_entry_is(subscription, "REQONLY", "YES") &&
+		     qd_subscription_matches(subscription, topic, &publisher->policy)))
 			rc = qd_fanout_add(&publisher->fanout, subscription, false, error);
 	}
 	return rc;
@@ -141,6 +147,7 @@ int qd_publish(struct qd_queue *handle, const struct qd_put_request *request,
 		               qd_publisher_topic(publisher));
 	if (rc != 0 || request->count == 0)
 		return rc;
+	fanout->scope = request->options.flags & (QD_PUT_NOT_TO_CLUSTER | QD_PUT_FROM_CLUSTER);
 	rc = prepare(handle, request, &prepared, error);
 	if (rc == 0)
 		rc = qd_fanout_plan(fanout, &prepared, error);

@@ -14,6 +14,7 @@
 #include "format/descriptor.h"
 #include "format/timestamp.h"
 #include "qmgr/authority.h"
+#include "qmgr/balancer.h"
 #include "qmgr/event.h"
 #include "qmgr/message.h"
 #include "qmgr/publish.h"
@@ -32,7 +33,9 @@
 #define PUT_FLAGS                                                                                  \
 	((unsigned)(QD_PUT_AUTOCOMMIT | QD_PUT_NEW_MSG_ID | QD_PUT_KEEP_CONTEXT |                  \
 	            QD_PUT_KEEP_IDENTITY))
-#define TOPIC_FLAGS ((unsigned)(QD_PUT_RETAIN | QD_PUT_SHARE_MSG_ID))
+#define TOPIC_FLAGS                                                                                \
+	((unsigned)(QD_PUT_RETAIN | QD_PUT_SHARE_MSG_ID | QD_PUT_NOT_TO_CLUSTER |                  \
+	            QD_PUT_FROM_CLUSTER))
 
 /* Neighbours in a batch that point at one descriptor. */
 struct run {
@@ -434,6 +437,8 @@ int qd_put_into(struct qd_queue *queue, const struct qd_put_request *request,
 
 	if (queue->publisher)
 		return qd_publish(queue, request, error);
+	if (queue->balancer)
+		return qd_balance(queue, request, error);
 	rc = admit_when_there_is_room(&attempt, error);
 	if (rc == 0)
 		rc = store_all(&attempt, error);

@@ -10,6 +10,7 @@
 #include "base/name.h"
 #include "base/os.h"
 #include "qmgr/authority.h"
+#include "qmgr/balancer.h"
 #include "qmgr/dynamic.h"
 #include "qmgr/in_doubt.h"
 #include "qmgr/publish.h"
@@ -20,6 +21,7 @@
 #include "qmgr/upkeep.h"
 
 #define CHANGING_FLAGS (QD_OPEN_ANY_INPUT | QD_OPEN_OUTPUT | QD_OPEN_CREATE)
+#define IDLE_ON_OUTPUT ((unsigned)(QD_OPEN_CREATE | QD_OPEN_CHECKS_BACKOUTS))
 #define OPEN_FLAGS (CHANGING_FLAGS | QD_OPEN_BROWSE | QD_OPEN_LOG | QD_OPEN_CHECKS_BACKOUTS)
 
 static bool is_internal(const char *name)
@@ -54,6 +56,8 @@ int qd_queue_refresh(struct qd_queue *queue, struct qd_error *error)
 
 	if (queue->publisher)
 		return qd_publisher_refresh(queue, error);
+	if (queue->balancer)
+		return qd_balancer_refresh(queue, error);
 	if (!queue->defined) {
 		queue->generation = qd_store_generation(queue->connection->store);
 		return 0;
@@ -72,9 +76,11 @@ int qd_queue_refresh(struct qd_queue *queue, struct qd_error *error)
 
 /* ---- Opening ---- */
 
-/* Opens the log or the topic that the handle's path leads to.  A model has neither. */
+/* Opens the log, the topic or the cluster queue that the handle's path leads to.  A model has none.
+ */
 static int open_path(struct qd_queue *queue, struct qd_error *error)
 {
+	bool is_leg = queue->path.member[0] != '\0';
 	const struct qd_resolution *resolution = &queue->path.resolution;
 	const char *name = queue->definition.name;
 	int rc;
@@ -86,6 +92,8 @@ static int open_path(struct qd_queue *queue, struct qd_error *error)
 			return rc;
 		if (resolution->is_topic)
 			return qd_publisher_start_aliased(queue, error);
+		if (queue->path.is_clustered && !is_leg)
+			return qd_balancer_start(queue, error);
 		rc = qd_store_queue_open(queue->connection->store, name, false, &queue->log, error);
 		if (queue->definition.temporary &&
 		    qd_dynamic_check_owner(queue, QD_RC_UNKNOWN_OBJECT_NAME, error) != 0)
@@ -97,6 +105,7 @@ static int open_path(struct qd_queue *queue, struct qd_error *error)
 		               "restore the file, or run qctl repair",
 		               name, qd_qmgr_directory(queue->connection));
 	queue->defined = rc == 0;
+	queue->path.may_use_cluster = queue->path.is_clustered;
 	return rc;
 }
 
@@ -141,7 +150,9 @@ static int open_by_name(struct qd_queue *queue, const struct qd_open_options *op
 
 	if (is_local && is_internal(name))
 		return open_undefined(queue, name, false, error);
-	if (is_local && (queue->flags & QD_OPEN_CREATE)) {
+	queue->path.may_use_cluster = (queue->flags & ~IDLE_ON_OUTPUT) == QD_OPEN_OUTPUT;
+	if (is_local && (queue->flags & QD_OPEN_CREATE) &&
+	    !qd_path_is_for_cluster(queue, options)) {
 		rc = qd_catalog_ensure_queue(queue->connection->catalog, name, error);
 		if (rc != 0)
 			return rc;
@@ -225,6 +236,7 @@ int qd_open_with(struct qd_connection *connection, const struct qd_open_options 
 	if (rc != 0)
 		return rc;
 	(*queue)->flags = flags;
+	(*queue)->binding = options->binding;
 	rc = flags & CHANGING_FLAGS ? qd_check_may_work(connection, error) : 0;
 	if (rc == 0)
 		rc = qd_authorize_open(*queue, options, error);
@@ -254,22 +266,50 @@ int qd_open(struct qd_connection *connection, const char *name, unsigned flags,
 	return qd_open_with(connection, &options, queue, error);
 }
 
-int qd_queue_open_addressed(struct qd_connection *connection, const char *name, const char *qmgr,
-                            struct qd_queue **queue, struct qd_error *error)
+/* member is the one that it is to keep to; "" for any, and NULL for no use of a cluster queue. */
+static int open_quietly(struct qd_connection *connection, const struct qd_open_options *options,
+                        const char *member, struct qd_queue **queue, struct qd_error *error)
 {
-	const struct qd_open_options options = { .name = name, .qmgr = qmgr };
 	int rc = new_queue(connection, queue, error);
 
 	if (rc != 0)
 		return rc;
 	(*queue)->is_quiet = true;
-	return free_on_failure(queue, open_defined(*queue, &options, error));
+	(*queue)->binding = QD_BIND_ON_OPEN;
+	(*queue)->path.may_use_cluster = member != NULL;
+	qd_name_copy((*queue)->path.member, member ? member : "");
+	return free_on_failure(queue, open_defined(*queue, options, error));
+}
+
+int qd_queue_open_addressed(struct qd_connection *connection, const char *name, const char *qmgr,
+                            struct qd_queue **queue, struct qd_error *error)
+{
+	const struct qd_open_options options = { .name = name, .qmgr = qmgr };
+	int rc = open_quietly(connection, &options, "", queue, error);
+
+	return rc == 0 && (*queue)->balancer ? qd_balancer_reduce(queue, error) : rc;
+}
+
+int qd_queue_open_instance(const struct qd_queue *handle, const char *member,
+                           struct qd_queue **queue, struct qd_error *error)
+{
+	const struct qd_resolution *asked = &handle->path.resolution;
+	const struct qd_open_options options = { .name = asked->object,
+		                                 .qmgr = asked->object_qmgr };
+	bool is_own = qd_is_local_qmgr(handle->connection, member);
+	int rc = open_quietly(handle->connection, &options, is_own ? NULL : member, queue, error);
+
+	if (rc != 0 || !(handle->flags & QD_OPEN_OUTPUT))
+		return rc;
+	return free_on_failure(queue, attach(*queue, QD_ROLE_OUTPUT, error));
 }
 
 int qd_queue_open_quietly(struct qd_connection *connection, const char *name,
                           struct qd_queue **queue, struct qd_error *error)
 {
-	return qd_queue_open_addressed(connection, name, NULL, queue, error);
+	const struct qd_open_options options = { .name = name };
+
+	return open_quietly(connection, &options, NULL, queue, error);
 }
 
 int qd_queue_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,
@@ -315,6 +355,7 @@ void qd_queue_free(struct qd_queue *queue)
 	qd_dynamic_leave(queue);
 	qd_stream_forget(queue);
 	qd_publisher_free(queue->publisher);
+	qd_balancer_free(queue->balancer);
 	qd_poison_free(&queue->poison);
 	qd_reader_free(&queue->reader);
 	qd_writer_free(&queue->writer);
@@ -414,17 +455,20 @@ int qd_queue_wait(struct qd_queue *queue, enum qd_store_event event, int64_t wai
 
 int qd_inquire(struct qd_queue *queue, struct qd_queue_status *status, struct qd_error *error)
 {
-	const struct qd_queue_definition *definition = &queue->definition;
+	const struct qd_queue_definition *definition;
 	struct qd_store_status stored = { .next_seq = 1 };
 	uint64_t enqueued;
-	int rc = qd_queue_refresh(queue, error);
+	int rc = queue->balancer ? qd_balancer_present(queue, &queue, error) : 0;
 
+	if (rc == 0)
+		rc = qd_queue_refresh(queue, error);
 	if (rc == 0 && queue->log)
 		rc = qd_store_status(queue->log, &stored, error);
 	if (rc == 0 && qd_in_doubt_settle(queue))
 		rc = qd_store_status(queue->log, &stored, error);
 	if (rc != 0)
 		return rc;
+	definition = &queue->definition;
 	enqueued = stored.next_seq - 1;
 	*status = (struct qd_queue_status){
 		.depth = stored.depth - stored.expired,

@@ -25,12 +25,14 @@ struct qd_queue_work {
 
 struct qd_queue {
 	struct qd_connection *connection;
-	struct qd_store_queue *log;     /* NULL on a topic */
-	struct qd_publisher *publisher; /* NULL on a queue */
+	struct qd_store_queue *log;     /* NULL on a topic, and on a cluster queue */
+	struct qd_publisher *publisher; /* a topic's */
+	struct qd_balancer *balancer;   /* a cluster queue's */
 	struct qd_queue *next;
 	struct qd_queue *next_working;
 
 	unsigned flags; /* as opened; 0 on the handles that the library opens for itself */
+	enum qd_bind_mode binding; /* likewise */
 	bool attached[QD_ROLE_COUNT];
 	bool defined;  /* false for an internal queue, and for a log without a definition */
 	bool is_table; /* it holds records */
@@ -62,9 +64,13 @@ struct qd_queue {
 int qd_queue_open_quietly(struct qd_connection *connection, const char *name,
                           struct qd_queue **queue, struct qd_error *error);
 
-/* Likewise for a queue of any queue manager, such as that of a reply-to address. */
+/* Likewise for a queue of any queue manager, or for one instance of a cluster queue. */
 int qd_queue_open_addressed(struct qd_connection *connection, const char *name, const char *qmgr,
                             struct qd_queue **queue, struct qd_error *error);
+
+/* Likewise for a given instance of the handle's cluster queue, in the handle's role. */
+int qd_queue_open_instance(const struct qd_queue *handle, const char *member,
+                           struct qd_queue **queue, struct qd_error *error);
 
 /* Likewise for the queue manager's DEADQ. */
 int qd_queue_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,

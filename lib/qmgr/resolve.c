@@ -5,34 +5,39 @@
  * N2  A handle stays with the local queue or the topic that it opened.  It follows every other
  *     change to the definitions on its path.
  * N3  A path has at most HOPS_MAX steps, so definitions that name each other are an error.
+ * N4  A cluster is asked only about a name that is not defined here or is in a cluster here too,
+ *     and never about a queue whose queue manager has been named.
  */
 #include "qmgr/resolve.h"
 
 #include "base/name.h"
+#include "qdeck-cluster.h"
 #include "qmgr/catalog_private.h"
 #include "qmgr/queue.h"
+#include "qmgr/workload.h"
 
 #define HOPS_MAX 8
 
 /* The state of one resolution.  The path's queue and qmgr are what is to be followed next. */
 struct walk {
+	struct qd_connection *connection;
 	struct qd_catalog *catalog;
 	const char *local_qmgr;
 	struct qd_path path;
 	struct qd_queue_definition definition;
 	bool has_ended;
+	bool names_qmgr; /* N4 */
+	struct qd_buffer *instances;
 
 	/* Of the last definition that was passed; the names are empty before the first. */
 	enum qd_object_type via_type;
 	char via[QD_NAME_MAX + 1];
-	char cluster[QD_NAME_MAX + 1];
 	char transmission_queue[QD_NAME_MAX + 1];
 	bool passed_qmgr_alias;
 };
 
-/* The types of queue share their names, so one lookup finds any.  With none the version is 0. */
-static int find_queue(struct qd_catalog *catalog, const char *name, struct qd_entry *entry,
-                      struct qd_error *error)
+int qd_find_queue(struct qd_catalog *catalog, const char *name, struct qd_entry *entry,
+                  struct qd_error *error)
 {
 	const struct qd_object_class *class;
 	int rc = qd_entry_init(entry, QD_OBJECT_QLOCAL, name, error);
@@ -76,6 +81,7 @@ static void pass(struct walk *walk, const struct qd_entry *entry)
 		path->default_persistent = qd_entry_is(entry, "DEFPSIST", "YES");
 		path->default_priority = (uint32_t)qd_entry_number(entry, "DEFPRTY");
 		path->property_control = qd_property_control_of(entry);
+		path->binding = qd_binding_of(qd_entry_text(entry, "DEFBIND"));
 	}
 	note_inhibitor(path->put_inhibitor, entry, "PUT");
 	note_inhibitor(path->get_inhibitor, entry, "GET");
@@ -83,9 +89,7 @@ static void pass(struct walk *walk, const struct qd_entry *entry)
 		lower_cap(path->expiry_cap_tenths, (uint32_t)qd_entry_number(entry, "CAPEXPRY"));
 	walk->via_type = entry->class->type;
 	qd_name_copy(walk->via, entry->name);
-	qd_name_copy(
-		walk->cluster,
-		qd_entry_text(entry, qd_entry_is(entry, "CLUSTER", "") ? "CLUSNL" : "CLUSTER"));
+	walk->names_qmgr = !qd_entry_is(entry, "RQMNAME", "");
 	qd_name_copy(walk->transmission_queue, qd_entry_text(entry, "XMITQ"));
 }
 
@@ -140,6 +144,76 @@ static int transmit_on(struct walk *walk, const char *name,
 	return rc;
 }
 
+/* ---- Clusters ---- */
+
+int qd_fail_no_instance(const char *queue, const char *member, struct qd_error *error)
+{
+	return qd_fail(error, QD_RC_CLUSTER_RESOLUTION_ERROR,
+	               "the messages are bound for %s on %s, which is no longer in the cluster",
+	               queue, member);
+}
+
+/* The instance's notice stands in for a remote definition.  A local one's walk has ended. */
+static int pass_instance(struct walk *walk, const struct qd_instance *instance,
+                         struct qd_error *error)
+{
+	struct qd_path *path = &walk->path;
+
+	path->is_clustered = true;
+	if (!path->has_defaults)
+		path->binding = instance->binding;
+	if (instance->transmission_queue[0] == '\0')
+		return 0;
+	if (!path->has_defaults) {
+		path->resolution.type = QD_OBJECT_QREMOTE;
+		path->has_defaults = true;
+		path->default_persistent = instance->default_persistent;
+		path->default_priority = instance->default_priority;
+	}
+	if (!instance->put_enabled && path->put_inhibitor[0] == '\0')
+		qd_name_copy(path->put_inhibitor, path->resolution.queue);
+	if (strcmp(path->resolution.qmgr, walk->local_qmgr) == 0)
+		qd_name_copy(path->resolution.qmgr, instance->qmgr);
+	return transmit_on(walk, instance->transmission_queue, &named_reasons, error);
+}
+
+/* If the name has no instance, the walk and the error are left as they are. */
+static int follow_cluster(struct walk *walk, enum qd_sought sought, const char *name,
+                          struct qd_error *error)
+{
+	const struct qd_instance *instance;
+	int rc = qd_instances_find(walk->connection, sought, name, walk->instances, error);
+
+	if (rc != 0 || walk->instances->length == 0)
+		return rc;
+	instance = QD_ITEMS(walk->instances, struct qd_instance);
+	if (sought == QD_SEEK_MEMBER) {
+		qd_buffer_clear(walk->instances);
+		return transmit_on(walk, instance->transmission_queue, &named_reasons, error);
+	}
+	if (walk->path.member[0] != '\0')
+		instance = qd_instance_on(walk->instances, walk->path.member);
+	return instance ? pass_instance(walk, instance, error)
+	                : qd_fail_no_instance(name, walk->path.member, error);
+}
+
+/* Says where a queue is, that was not found since it cannot be used from here in that way. */
+static void point_at_cluster(struct walk *walk, const char *name, struct qd_error *error)
+{
+	struct qd_error ignored;
+
+	if (qd_instances_find(walk->connection, QD_SEEK_QUEUE, name, walk->instances, &ignored) ==
+	            0 &&
+	    walk->instances->length > 0)
+		qd_error_set(
+			error, error->reason,
+			"there is no queue %s here; %s has it in the cluster, which serves only for puts",
+			name, QD_ITEMS(walk->instances, struct qd_instance)->qmgr);
+	qd_buffer_clear(walk->instances);
+}
+
+/* ---- Names of queue managers ---- */
+
 static int transmit_by_default(struct walk *walk, struct qd_error *error)
 {
 	struct qd_entry qmgr;
@@ -165,19 +239,32 @@ static void pass_remote(struct walk *walk, const struct qd_entry *entry)
 	qd_name_copy(walk->path.resolution.qmgr, qmgr[0] != '\0' ? qmgr : walk->local_qmgr);
 }
 
-/* A queue manager's name is that of an alias for it, or of its transmission queue. */
+static int follow_undefined_qmgr(struct walk *walk, struct qd_error *error)
+{
+	const char *name = walk->path.resolution.qmgr;
+	int rc = follow_cluster(walk, QD_SEEK_MEMBER, name, error);
+
+	if (rc == 0 && !walk->has_ended && walk->path.may_use_cluster && !walk->passed_qmgr_alias)
+		rc = follow_cluster(walk, QD_SEEK_QMGR_ALIAS, name, error);
+	return rc != 0 || walk->has_ended ? rc : transmit_by_default(walk, error);
+}
+
+/* A queue manager's name is that of an alias for it, or of its transmission queue, or a member's.
+ */
 static int follow_qmgr(struct walk *walk, struct qd_error *error)
 {
 	const char *name = walk->path.resolution.qmgr;
 	struct qd_entry entry;
-	int rc = find_queue(walk->catalog, name, &entry, error);
+	int rc = qd_find_queue(walk->catalog, name, &entry, error);
 	bool is_alias = is_a(&entry, QD_OBJECT_QREMOTE) && qd_entry_is(&entry, "RNAME", "");
 
-	if (rc == 0 && is_alias && !walk->passed_qmgr_alias) {
+	if (rc == 0 && strcmp(walk->path.resolution.queue, QD_CLUSTER_PUBLICATIONS) == 0) {
+		rc = follow_undefined_qmgr(walk, error); /* only a CLUSRCVR takes them */
+	} else if (rc == 0 && is_alias && !walk->passed_qmgr_alias) {
 		walk->passed_qmgr_alias = true;
 		pass_remote(walk, &entry);
 	} else if (rc == 0 && (is_alias || entry.version == 0)) {
-		rc = transmit_by_default(walk, error);
+		rc = follow_undefined_qmgr(walk, error);
 	} else if (rc == 0) {
 		rc = transmit_on(walk, name, &named_reasons, error);
 	}
@@ -240,17 +327,36 @@ static int follow_entry(struct walk *walk, const struct qd_entry *entry, struct 
 	return 0;
 }
 
+/* N4.  rc is the outcome of looking for a local queue. */
+static int ask_cluster(struct walk *walk, int rc, struct qd_error *error)
+{
+	const char *name = walk->path.resolution.queue;
+	bool is_target = walk->via_type == QD_OBJECT_QALIAS;
+	int asked = 0;
+
+	if (walk->names_qmgr)
+		return rc;
+	if (walk->path.may_use_cluster)
+		asked = follow_cluster(walk, is_target ? QD_SEEK_ALIAS_TARGET : QD_SEEK_QUEUE, name,
+		                       error);
+	else if (rc != 0)
+		point_at_cluster(walk, name, error);
+	return asked != 0 || walk->has_ended ? asked : rc;
+}
+
 static int follow_queue(struct walk *walk, struct qd_error *error)
 {
 	const char *name = walk->path.resolution.queue;
 	struct qd_entry entry;
 	int rc = end_at(walk, name, error); /* N1 */
 
+	if (rc == QD_RC_UNKNOWN_OBJECT_NAME || (rc == 0 && walk->definition.clustered))
+		rc = ask_cluster(walk, rc, error);
 	if (rc == QD_RC_UNKNOWN_OBJECT_NAME && walk->via_type == QD_OBJECT_QALIAS)
 		return qd_fail_no_target(walk->via, error);
 	if (rc != QD_RC_OBJECT_TYPE_ERROR)
 		return rc;
-	rc = find_queue(walk->catalog, name, &entry, error);
+	rc = qd_find_queue(walk->catalog, name, &entry, error);
 	if (rc == 0)
 		rc = follow_entry(walk, &entry, error);
 	qd_entry_free(&entry);
@@ -280,11 +386,6 @@ static int walk_to_end(struct walk *walk, struct qd_error *error)
 				walk->path.resolution.object, HOPS_MAX);
 		rc = step(walk, error);
 	}
-	if (walk->cluster[0] != '\0' &&
-	    (rc == QD_RC_UNKNOWN_ALIAS_BASE_Q || rc == QD_RC_UNKNOWN_REMOTE_Q_MGR))
-		qd_error_append(error,
-		                "; to look in the cluster %s it would need a cluster's server",
-		                walk->cluster);
 	return rc;
 }
 
@@ -315,18 +416,24 @@ void qd_path_direct(struct qd_path *path, const char *name, const char *qmgr)
 	qd_name_copy(path->resolution.qmgr, qmgr);
 }
 
-int qd_path_follow(struct qd_connection *connection, struct qd_path *path,
-                   struct qd_queue_definition *definition, struct qd_error *error)
+static int follow(struct qd_connection *connection, struct qd_path *path,
+                  struct qd_queue_definition *definition, struct qd_buffer *instances,
+                  struct qd_error *error)
 {
 	const struct qd_resolution *asked = &path->resolution;
 	struct walk walk = {
+		.connection = connection,
 		.catalog = connection->catalog,
 		.local_qmgr = qd_qmgr_name(connection),
 		.path.resolution = { .type = QD_OBJECT_QLOCAL, .is_created = asked->is_created },
+		.path.may_use_cluster = path->may_use_cluster,
+		.names_qmgr = asked->object_qmgr[0] != '\0',
+		.instances = instances,
 	};
 	struct qd_resolution *found = &walk.path.resolution;
 	int rc;
 
+	qd_name_copy(walk.path.member, path->member);
 	qd_name_copy(found->object, asked->object);
 	qd_name_copy(found->object_qmgr, asked->object_qmgr);
 	qd_name_copy(found->queue, asked->object);
@@ -339,6 +446,40 @@ int qd_path_follow(struct qd_connection *connection, struct qd_path *path,
 	*definition = walk.definition;
 	qd_path_apply(path, definition);
 	return 0;
+}
+
+int qd_path_follow(struct qd_connection *connection, struct qd_path *path,
+                   struct qd_queue_definition *definition, struct qd_error *error)
+{
+	struct qd_buffer instances = { 0 };
+	int rc = follow(connection, path, definition, &instances, error);
+
+	qd_buffer_free(&instances);
+	return rc;
+}
+
+int qd_path_survey(struct qd_connection *connection, const struct qd_path *path,
+                   struct qd_buffer *instances, struct qd_error *error)
+{
+	struct qd_queue_definition definition;
+	struct qd_path copy = *path;
+
+	qd_buffer_clear(instances);
+	return follow(connection, &copy, &definition, instances, error);
+}
+
+bool qd_path_is_for_cluster(const struct qd_queue *queue, const struct qd_open_options *options)
+{
+	struct qd_buffer instances = { 0 };
+	struct qd_error ignored;
+	bool is_there = queue->path.may_use_cluster &&
+	                (!options->qmgr || options->qmgr[0] == '\0') &&
+	                qd_instances_find(queue->connection, QD_SEEK_QUEUE, options->name,
+	                                  &instances, &ignored) == 0 &&
+	                instances.length > 0;
+
+	qd_buffer_free(&instances);
+	return is_there;
 }
 
 /* N2 */
@@ -379,105 +520,4 @@ void qd_path_apply(const struct qd_path *path, struct qd_queue_definition *defin
 		definition->property_control = path->property_control;
 	}
 	definition->default_persistent &= !definition->temporary;
-}
-
-/* ---- Using a path ---- */
-
-const struct qd_resolution *qd_queue_resolution(const struct qd_queue *queue)
-{
-	return &queue->path.resolution;
-}
-
-bool qd_is_same_queue(const struct qd_queue *one, const struct qd_queue *other)
-{
-	return one->log && one->log == other->log;
-}
-
-const char *qd_put_inhibitor(const struct qd_queue *queue)
-{
-	return queue->path.put_inhibitor[0] ? queue->path.put_inhibitor : qd_queue_name(queue);
-}
-
-const char *qd_get_inhibitor(const struct qd_queue *queue)
-{
-	return queue->path.get_inhibitor[0] ? queue->path.get_inhibitor : qd_queue_name(queue);
-}
-
-/* A reply-to name that is a remote definition stands for its RNAME and RQMNAME. */
-static void find_reply_alias(struct qd_connection *connection, const char *name,
-                             struct qd_reply_alias *alias)
-{
-	struct qd_error ignored;
-	struct qd_entry entry;
-
-	alias->generation = qd_store_generation(connection->store);
-	qd_name_copy(alias->name, name);
-	qd_name_copy(alias->queue, name);
-	qd_name_copy(alias->qmgr, qd_qmgr_name(connection));
-	if (find_queue(connection->catalog, name, &entry, &ignored) == 0 &&
-	    is_a(&entry, QD_OBJECT_QREMOTE) && !qd_entry_is(&entry, "RNAME", "")) {
-		qd_name_copy(alias->queue, qd_entry_text(&entry, "RNAME"));
-		if (!qd_entry_is(&entry, "RQMNAME", ""))
-			qd_name_copy(alias->qmgr, qd_entry_text(&entry, "RQMNAME"));
-	}
-	qd_entry_free(&entry);
-}
-
-void qd_path_address(struct qd_queue *queue, struct qd_descriptor *descriptor)
-{
-	const struct qd_resolution *resolution = &queue->path.resolution;
-	struct qd_reply_alias *alias = &queue->reply_alias;
-
-	if (resolution->is_remote) {
-		qd_name_copy(descriptor->remote_queue, resolution->queue);
-		qd_name_copy(descriptor->remote_qmgr, resolution->qmgr);
-	}
-	if (descriptor->reply_to[0] == '\0' || descriptor->reply_to_qmgr[0] != '\0')
-		return;
-	if (strcmp(alias->name, descriptor->reply_to) != 0 ||
-	    alias->generation != qd_store_generation(queue->connection->store))
-		find_reply_alias(queue->connection, descriptor->reply_to, alias);
-	qd_name_copy(descriptor->reply_to, alias->queue);
-	qd_name_copy(descriptor->reply_to_qmgr, alias->qmgr);
-}
-
-int qd_path_check_use(const struct qd_queue *queue, struct qd_error *error)
-{
-	const struct qd_resolution *resolution = &queue->path.resolution;
-	bool reads = queue->flags & (QD_OPEN_ANY_INPUT | QD_OPEN_BROWSE);
-
-	if (reads && resolution->is_topic)
-		return qd_fail(error, QD_RC_OPTION_NOT_VALID_FOR_TYPE,
-		               "%s is an alias of the topic %s; subscribe to read it",
-		               resolution->object, resolution->queue);
-	if (reads && resolution->is_remote)
-		return qd_fail(
-			error, QD_RC_OPTION_NOT_VALID_FOR_TYPE,
-			"%s is a queue of %s, and can be read only there; its messages wait on %s",
-			resolution->object, resolution->qmgr, queue->definition.name);
-	if (resolution->is_topic && queue->is_quiet)
-		return qd_fail(error, QD_RC_ALIAS_BASE_Q_TYPE_ERROR,
-		               "%s is an alias of a topic, where a queue is needed",
-		               resolution->object);
-	return 0;
-}
-
-bool qd_is_unresolved(int reason)
-{
-	static const int reasons[] = {
-		QD_RC_UNKNOWN_OBJECT_NAME,   QD_RC_Q_DELETED,
-		QD_RC_OBJECT_NAME_ERROR,     QD_RC_OBJECT_Q_MGR_NAME_ERROR,
-		QD_RC_OBJECT_CHANGED,        QD_RC_Q_TYPE_ERROR,
-		QD_RC_UNKNOWN_ALIAS_BASE_Q,  QD_RC_ALIAS_BASE_Q_TYPE_ERROR,
-		QD_RC_REMOTE_Q_NAME_ERROR,   QD_RC_UNKNOWN_REMOTE_Q_MGR,
-		QD_RC_UNKNOWN_XMIT_Q,        QD_RC_XMIT_Q_TYPE_ERROR,
-		QD_RC_XMIT_Q_USAGE_ERROR,    QD_RC_UNKNOWN_DEF_XMIT_Q,
-		QD_RC_DEF_XMIT_Q_TYPE_ERROR, QD_RC_DEF_XMIT_Q_USAGE_ERROR,
-		QD_RC_UNAVAILABLE,
-	};
-
-	for (size_t i = 0; i < QD_COUNT_OF(reasons); i++)
-		if (reasons[i] == reason)
-			return true;
-	return false;
 }

@@ -2,6 +2,7 @@
 #ifndef QD_QMGR_RESOLVE_H
 #define QD_QMGR_RESOLVE_H
 
+#include "qmgr/catalog_entry.h"
 #include "qmgr/connection.h"
 
 /* Where a name leads, and what the definitions on the way have to say. */
@@ -16,6 +17,13 @@ struct qd_path {
 	bool default_persistent;
 	uint32_t default_priority;
 	enum qd_property_control property_control;
+	enum qd_bind_mode binding;
+
+	/* The first two are given.  With no member a cluster queue resolves to its best instance.
+	 */
+	bool may_use_cluster;
+	char member[QD_NAME_MAX + 1];
+	bool is_clustered; /* it has led to one of the instances of a name */
 };
 
 /* What the last reply-to name that a handle has put stands for.  All zeros is ready for use. */
@@ -25,6 +33,10 @@ struct qd_reply_alias {
 	char queue[QD_NAME_MAX + 1];
 	char qmgr[QD_NAME_MAX + 1];
 };
+
+/* The types of queue share their names, so one lookup finds any.  With none the version is 0. */
+int qd_find_queue(struct qd_catalog *catalog, const char *name, struct qd_entry *entry,
+                  struct qd_error *error);
 
 /* Whether it is NULL, empty or this queue manager's name. */
 bool qd_is_local_qmgr(const struct qd_connection *connection, const char *qmgr);
@@ -44,9 +56,18 @@ void qd_path_direct(struct qd_path *path, const char *name, const char *qmgr);
 int qd_path_follow(struct qd_connection *connection, struct qd_path *path,
                    struct qd_queue_definition *definition, struct qd_error *error);
 
+/* Follows a copy of the path, and leaves the instances of workload.h that it has chosen among. */
+int qd_path_survey(struct qd_connection *connection, const struct qd_path *path,
+                   struct qd_buffer *instances, struct qd_error *error);
+
+/* Whether a handle that is about to be opened would put to a cluster queue. */
+bool qd_path_is_for_cluster(const struct qd_queue *queue, const struct qd_open_options *options);
+
+int qd_fail_no_instance(const char *queue, const char *member, struct qd_error *error);
+
 /*
- * The same for an open handle, whose path must still end at the same place: else it fails with
- * QD_RC_OBJECT_CHANGED, or with QD_RC_Q_DELETED if its name is gone.
+ * As qd_path_follow for an open handle, whose path must still end at the same place: else it fails
+ * with QD_RC_OBJECT_CHANGED, or with QD_RC_Q_DELETED if its name is gone.
  */
 int qd_path_follow_again(struct qd_queue *queue, struct qd_error *error);
 

@@ -3,10 +3,12 @@
  *
  * O1  An object is filed under its topic string, which it shares with no other and keeps for life.
  * O2  The base topic always exists, and leaves nothing to a parent.
+ * O3  Another member's cluster topic counts as one here, but yields to one with the same string.
  */
 #include "qmgr/topic_object.h"
 
 #include "format/topic.h"
+#include "qmgr/cluster.h"
 
 #define AS_PARENT "ASPARENT"
 #define SYSTEM_PREFIX "SYSTEM."
@@ -25,16 +27,22 @@ static void override(struct qd_entry *policy, const struct qd_entry *object, siz
 			qd_entry_set(policy, row->keyword, qd_entry_text(object, row->keyword));
 	if (qd_entry_is(object, "WILDCARD", "BLOCK"))
 		qd_entry_set_number(policy, QD_TOPIC_BLOCKED, (int64_t)levels);
+	if (!qd_entry_is(object, "CLUSTER", ""))
+		qd_entry_copy(policy, "CLUSTER", object, "CLUSTER");
 	qd_entry_set(policy, QD_TOPIC_ADMIN, object->name);
 }
 
 int qd_topic_inherit(struct qd_catalog *catalog, const char *topic, bool is_pattern,
                      struct qd_entry *policy, struct qd_error *error)
 {
+	struct qd_members others = { 0 };
 	struct qd_levels levels;
 	size_t count;
 	int rc = qd_catalog_read(catalog, QD_OBJECT_TOPIC, QD_BASE_TOPIC, policy, error); /* O2 */
 
+	if (rc == 0)
+		rc = qd_cluster_members(catalog->connection, QD_MEMBERS_OTHERS, &others, error);
+	qd_cluster_topic_inherit(&others, qd_bytes_of(""), policy);
 	qd_levels_split(topic, &levels);
 	count = is_pattern ? qd_levels_stem(&levels) : levels.count;
 	for (size_t depth = 1; rc == 0 && depth <= count; depth++) {
@@ -43,10 +51,13 @@ int qd_topic_inherit(struct qd_catalog *catalog, const char *topic, bool is_patt
 		rc = qd_catalog_filed(catalog, QD_OBJECT_TOPIC, qd_levels_prefix(&levels, depth),
 		                      &found, error);
 		qd_entry_set(policy, QD_TOPIC_ADMIN, "");
+		qd_cluster_topic_inherit(&others, qd_levels_prefix(&levels, depth),
+		                         policy); /* O3 */
 		if (found.length > 0)
 			override(policy, QD_ITEMS(&found, struct qd_entry), depth);
 		qd_entries_free(&found);
 	}
+	qd_members_free(&others);
 	return rc == 0 && policy->body.failed ? qd_fail_memory(error) : rc;
 }
 
@@ -62,6 +73,9 @@ int qd_topic_join(struct qd_catalog *catalog, const char *object, const char *st
 		if (rc == 0)
 			qd_buffer_add_text(topic, qd_entry_text(&entry, "TOPICSTR"));
 		qd_entry_free(&entry);
+		if (rc == QD_RC_UNKNOWN_OBJECT_NAME &&
+		    qd_cluster_topic_string(catalog->connection, object, topic))
+			rc = 0;
 		if (rc != 0)
 			return rc;
 	}

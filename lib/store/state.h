@@ -12,11 +12,12 @@
 #include "store/store.h"
 
 /* Change the last digit with the layout of the state or of an index. */
-#define QD_STATE_MAGIC 0x7164727530303033U
+#define QD_STATE_MAGIC 0x7164727530303034U
 
 #define QD_SLOT_BITS 12
 #define QD_SLOT_COUNT (1U << QD_SLOT_BITS)
 #define QD_EVENT_BUCKETS 256
+#define QD_TURN_BUCKETS 1024
 #define QD_UNDO_BYTES (256 * QD_KIB)
 
 struct qd_mutex {
@@ -87,6 +88,7 @@ struct qd_state {
 	uint32_t synced_arrivals;
 
 	_Atomic uint32_t events[QD_EVENT_BUCKETS][QD_AWAIT_COUNT];
+	_Atomic uint64_t turns[QD_TURN_BUCKETS];
 	struct qd_slot slots[QD_SLOT_COUNT];
 	struct qd_undo undo; /* under the commit lock */
 };

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/group.h"
+#include "base/hash.h"
 #include "store/append.h"
 #include "store/files.h"
 #include "store/identity.h"
@@ -213,6 +214,13 @@ bool qd_store_is_guest(const struct qd_store *store)
 uint64_t qd_store_generation(const struct qd_store *store)
 {
 	return atomic_load(&store->state->generation);
+}
+
+uint64_t qd_store_take_turns(struct qd_store *store, const char *name, uint64_t count)
+{
+	size_t bucket = qd_wide_hash(qd_bytes_of(name)) % QD_TURN_BUCKETS;
+
+	return atomic_fetch_add(&store->state->turns[bucket], count);
 }
 
 int64_t qd_store_patience_ms(const struct qd_store *store)

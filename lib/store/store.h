@@ -94,6 +94,12 @@ bool qd_store_is_guest(const struct qd_store *store);
 /* Changes whenever a unit that called qd_unit_raise_generation commits.  Costs one load. */
 uint64_t qd_store_generation(const struct qd_store *store);
 
+/*
+ * Takes the next count numbers of a counter that all connections share, and returns the first.  It
+ * costs no lock and no write, so it may start again from 0, and two names may share one.
+ */
+uint64_t qd_store_take_turns(struct qd_store *store, const char *name, uint64_t count);
+
 /* Ends present and future qd_store_wait and qd_store_lock waits.  Safe in a signal handler. */
 void qd_store_interrupt(struct qd_store *store);
 
@@ -321,6 +327,12 @@ int qd_unit_expect(struct qd_unit *unit, struct qd_store_queue *queue, struct qd
 int qd_unit_replace(struct qd_unit *unit, struct qd_store_queue *queue, struct qd_bytes name,
                     uint64_t version, const struct qd_stored *message, struct qd_error *error);
 void qd_unit_expect_generation(struct qd_unit *unit, uint64_t generation);
+
+/* For a unit that holds only part of some work: gives it a precondition that can never hold. */
+static inline void qd_unit_doom(struct qd_unit *unit)
+{
+	qd_unit_expect_generation(unit, UINT64_MAX);
+}
 
 /* The commit changes qd_store_generation and wakes every waiter. */
 void qd_unit_raise_generation(struct qd_unit *unit);

@@ -1,0 +1,205 @@
+# Clusters on one real server.  cluster-failover.bats has the loss of members and of servers.
+load helper
+load nats
+load channels
+load cluster
+
+setup_file() {
+	nats_start 1
+}
+
+teardown_file() {
+	nats_stop
+}
+
+setup() {
+	common_setup
+	found_cluster
+}
+
+# hosts ATTRIBUTES QMGR... - each has the queue PAY, and FRONT, which has none, knows of them.
+hosts() {
+	local qmgr
+
+	for qmgr in "${@:2}"; do
+		join "$qmgr" "DEFINE QLOCAL(PAY) @ $1"
+	done
+	join FRONT
+	turn
+}
+
+@test "a put needs no remote definition, no server and no libnats, and each process takes a turn" {
+	local n
+
+	hosts 'DEFPRTY(7)' A B
+	for n in 1 2 3 4; do
+		printf '%s\n' "$n a" "$n b" | qput -m FRONT --create PAY
+	done
+	LD_DEBUG=files qput -m FRONT PAY -d 5 2>loaded
+	run ! grep libnats loaded
+	run -66 qget -m FRONT PAY
+	assert_output --partial 'A has it in the cluster'
+	turn FRONT A B
+	assert_equal "$(qget -m A PAY --printf '{body}/{priority},')" '1 a/7,1 b/7,3 a/7,3 b/7,5/7,'
+	assert_equal "$(qget -m B PAY --printf '{body},')" '2 a,2 b,4 a,4 b,'
+}
+
+@test "with NOTFIXED messages go round by weight, and a group stays together" {
+	hosts 'DEFBIND(NOTFIXED)' A B
+	alter_receiver B 'CLWLWGHT(25)'
+	turn B FRONT
+	seq 9 | qput -m FRONT PAY
+	assert_equal "$(waiting FRONT A B)" '6 3'
+	turn FRONT A B
+	assert_equal "$(qget -m B PAY | paste -sd ' ')" '2 5 8'
+	seq 500 | qput -m FRONT PAY --group-id batch --commit-every 7
+	[[ $(waiting FRONT A B) =~ ^(500\ 0|0\ 500)$ ]]
+}
+
+@test "SUSPEND QMGR and PUT(DISABLED) turn new messages away, while any other member will have them" {
+	hosts 'DEFBIND(NOTFIXED)' A B
+	on A 'SUSPEND QMGR @ MODE(QUIESCE)'
+	turn A FRONT
+	shows FRONT 'CLUSQMGR(A) WHERE(SUSPEND EQ YES)'
+	seq 4 | qput -m FRONT PAY
+	assert_equal "$(waiting FRONT A B)" '0 4'
+	on B 'ALTER QLOCAL(PAY) PUT(DISABLED)'
+	on FRONT "STOP CHANNEL($CLUSTER.B)"
+	turn B FRONT
+	seq 2 | qput -m FRONT PAY
+	assert_equal "$(waiting FRONT A B)" '2 4'
+	on A 'RESUME QMGR @' 'ALTER QLOCAL(PAY) PUT(DISABLED)'
+	turn A FRONT
+	shows FRONT 'CLUSQMGR(A) WHERE(SUSPEND EQ NO)'
+	run -75 qput -m FRONT PAY -d x
+	assert_output --partial 'puts to PAY are inhibited'
+	run -10 qadmin -m A -c 'SUSPEND QMGR CLUSTER(OTHER)'
+	assert_output --partial 'not in the cluster OTHER'
+}
+
+@test "a reply and a report find their way back to a member that has only just joined" {
+	join BACK 'DEFINE QLOCAL(ASK) @'
+	turn BACK
+	serve BACK
+	background qwork -m BACK ASK --follow --reply -- sed s/pay/paid/
+	join FRONT 'DEFINE QLOCAL(NEWS)'
+	turn FRONT
+	qput -m FRONT ASK -d 'pay 1' --report coa --reply-to NEWS
+	serve FRONT
+	assert_equal "$(qrequest -m FRONT ASK -d 'pay 2' -w 30)" 'paid 2'
+	wait_until depths_are 2 NEWS FRONT
+}
+
+@test "a gateway's aliases lead into the cluster, for an outsider too" {
+	hosts 'DEFBIND(NOTFIXED)' A B
+	on FRONT "DEFINE QREMOTE(ANYONE) RNAME('') RQMNAME('') DEFBIND(NOTFIXED)" \
+		"DEFINE CHANNEL(G$CLUSTER) CHLTYPE(RCVR)" 'DEFINE QALIAS(DUES) TARGET(PAY) DEFBIND(NOTFIXED)'
+	on B "DEFINE QREMOTE(REGION) RNAME('') RQMNAME('') @"
+	on A 'DEFINE QREMOTE(THERE) RNAME(PAY) RQMNAME(REGION)'
+	member OUTSIDE
+	sender OUTSIDE ANYONE "G$CLUSTER"
+	on OUTSIDE 'ALTER QREMOTE(OUT) RNAME(PAY)'
+	seq 6 | qput -m OUTSIDE OUT
+	seq 2 | qput -m FRONT DUES
+	turn OUTSIDE FRONT FRONT B A
+	qput -m A THERE -d x
+	turn A B
+	assert_equal "$(depths PAY A B)" '4 5'
+}
+
+@test "a publication reaches each subscriber in the cluster once" {
+	join A "DEFINE TOPIC(RATES) TOPICSTR('rates') @ DEFPRTY(6)" 'DEFINE QLOCAL(IN)' \
+		"DEFINE SUB(S) TOPICSTR('rates/#') DEST(IN)"
+	join B 'DEFINE QLOCAL(IN)' 'DEFINE QLOCAL(ALL)' 'DEFINE QLOCAL(OWN)' \
+		"DEFINE SUB(S) TOPICSTR('+/eur') DEST(IN) SELECTOR('size > 1')" \
+		"DEFINE SUB(ALL) TOPICSTR('#') DEST(ALL)" "DEFINE SUB(OWN) TOPICSTR('#') DEST(OWN) SUBSCOPE(QMGR)"
+	join C 'DEFINE QLOCAL(IN)' "DEFINE SUB(S) TOPICSTR('secret/plans') DEST(IN)"
+	turn A B C A
+	on C "DEFINE TOPIC(HOME) TOPICSTR('rates/home') PUBSCOPE(QMGR)" \
+		'DEFINE QALIAS(RATES) TARGET(RATES) TARGTYPE(TOPIC)'
+	qpub -m C rates/eur -d small --property size:int32=1
+	qpub -m C rates/eur -d large --property size:int32=2
+	qput -m C RATES -d bare
+	qpub -m C rates/home -d private
+	qpub -m C other/eur -d unclustered --property size:int32=2
+	assert_equal "$(waiting C A B)" '3 3'
+	turn C A B A
+	assert_equal "$(qget -m A IN --printf '{body} {topic} {priority},')" \
+		'small rates/eur 6,large rates/eur 6,bare rates 0,'
+	assert_equal "$(qget -m B IN)" large
+	assert_equal "$(depths ALL B) $(depths OWN B) $(waiting A B C) $(waiting B A C)" '3 0 0 0 0 0'
+	shows C "TCLUSTER(RATES) WHERE(CLUSQMGR EQ A)"
+	run ! grep -rq secret/plans "$NATS_DIR/1/jetstream"
+}
+
+@test "a receiver publishes and puts only where its MCAUSER may" {
+	join A "DEFINE TOPIC(T) TOPICSTR('t') @" 'DEFINE QLOCAL(PAY) @' "DEFINE SUB(S) TOPICSTR('t') DEST(PAY)" \
+		"SET AUTHREC PROFILE(T) OBJTYPE(TOPIC) PRINCIPAL('nobody') AUTHADD(SUB)" \
+		"SET AUTHREC PROFILE(PAY) OBJTYPE(QUEUE) PRINCIPAL('nobody') AUTHADD(GET)"
+	alter_receiver A "MCAUSER('nobody')"
+	join B
+	turn
+	qpub -m B t -d x
+	qput -m B PAY -d y
+	turn B
+	run -1 qchannel -m A
+	assert_output --partial 'reason 2035'
+	assert_equal "$(depths PAY A) $(depths SYSTEM.DEAD.LETTER.QUEUE A)" '0 2'
+}
+
+@test "one script with +QMNAME+ and listeners' addresses serves every member, in two clusters" {
+	local qmgr
+
+	for qmgr in ONE A.RATHER.LONG.NAME.FOR.A.MEMBER; do
+		member $qmgr
+		on $qmgr "ALTER QMGR REPOS($CLUSTER)" "DEFINE NAMELIST(BOTH) NAMES($CLUSTER, X$CLUSTER)" \
+			"DEFINE CHANNEL($CLUSTER.+QMNAME+) CHLTYPE(CLUSRCVR) CLUSNL(BOTH) CONNAME(+CONNAME+)" \
+			"DEFINE CHANNEL($CLUSTER.ONE) CHLTYPE(CLUSSDR) @ CONNAME('127.0.0.1(1)')"
+	done
+	on $qmgr 'DEFINE QLOCAL(PAY) CLUSNL(BOTH)' "START CHANNEL($CLUSTER.$qmgr)"
+	turn $qmgr ONE
+	qput -m ONE PAY -d x
+	turn ONE $qmgr
+	assert_equal "$(qget -m $qmgr PAY)" x
+	run -0 qadmin -m ONE --json -c 'DISPLAY QCLUSTER(P*)'
+	assert_equal "$(jq -r '"\(.cluster) \(.clusqmgr) \(.clusqt)"' <<<"$output")" \
+		"$CLUSTER $qmgr QLOCAL"$'\n'"X$CLUSTER $qmgr QLOCAL"
+	run -0 qadmin -m $qmgr --json -c 'DISPLAY CHSTATUS(*)'
+	assert_equal "$(jq -r '"\(.channel) \(.chltype)"' <<<"$output")" \
+		"$CLUSTER.$qmgr CLUSRCVR"$'\n'"$CLUSTER.ONE CLUSSDR"
+}
+
+@test "a member leaves with its channel or by RESET CLUSTER, and what waits for it keeps its sender" {
+	hosts 'DEFBIND(NOTFIXED)' A B
+	serve A
+	await_members A 'AVAIL EQ UP' A
+	wait_until shows A 'CLUSQMGR(FRONT)'
+	seq 2 | qput -m FRONT PAY
+	on A "DELETE CHANNEL($CLUSTER.A)"
+	on FRONT 'RESET @ QMNAME(B) ACTION(FORCEREMOVE) QUEUES(YES)'
+	serve FRONT
+	wait_until eval '! shows FRONT "QCLUSTER(PAY)"'
+	run -66 qput -m FRONT PAY -d x
+	wait_until shows FRONT "CHSTATUS($CLUSTER.B) WHERE(CURMSGS EQ 1)"
+	run -10 qadmin -m FRONT -c "RESET CLUSTER($CLUSTER) QMNAME(NOBODY) ACTION(FORCEREMOVE)"
+	assert_output --partial 'has no member NOBODY'
+	run -10 qadmin -m A -c 'DISPLAY CLUSQMGR(*)'
+	assert_output --partial 'A is in no cluster'
+	serve B
+	wait_until depths_are 1 PAY B
+	wait_until shows FRONT 'QCLUSTER(PAY)'
+}
+
+@test "a second queue manager of the same name is kept out, and nonsense in the bucket is passed over" {
+	join A 'DEFINE QLOCAL(PAY) @'
+	turn
+	qctl init -m elsewhere/A
+	on elsewhere/A "ALTER QMGR NATSURL('$NATS_URL')" "DEFINE CHANNEL($CLUSTER.TWIN) CHLTYPE(CLUSRCVR) @"
+	run -75 qchannel -m elsewhere/A
+	assert_output --partial 'another queue manager named A'
+	nats_request 1 "\$KV.QDECK_CLUSTER_$CLUSTER.advert.B" 'no advert'
+	on elsewhere/A 'RESET @ QMNAME(A) ACTION(FORCEREMOVE)'
+	run -0 qchannel -m elsewhere/A
+	assert_output --partial 'passing over what is no advert'
+	run -75 qchannel -m A
+}
