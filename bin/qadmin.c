@@ -151,6 +151,9 @@ static int run_script(struct run *run, struct script *script, struct qd_error *e
 	int rc = 0;
 
 	run->script = script;
+	/* A report on the terminal is progress enough, and a typist wants none. */
+	if (!isatty(STDOUT_FILENO) && !isatty(script->file))
+		qd_cli_busy("running commands");
 	if (script->text)
 		qd_mqsc_feed(&lexer, qd_bytes_of(script->text));
 	do {
@@ -164,6 +167,7 @@ static int run_script(struct run *run, struct script *script, struct qd_error *e
 		}
 		qd_mqsc_flush(&run->session);
 	} while (rc == 0 && !text.has_ended && !ended);
+	qd_cli_busy(NULL);
 	qd_mqsc_lexer_free(&lexer);
 	qd_text_close(&text);
 	return rc;

@@ -258,7 +258,9 @@ static int put_rows(const struct qd_arguments *arguments, struct qd_error *error
 	if (rc != 0)
 		return rc;
 	query.database = database;
+	qd_cli_busy("running the query");
 	rc = qd_query_put_rows(&query, error);
+	qd_cli_busy(NULL);
 	if (rc != 0 && rc != QD_RC_CONNECTION_BROKEN)
 		qd_error_append(error, "; nothing was put or changed");
 	if (rc == 0 && arguments->verbose)

@@ -88,6 +88,15 @@ is_refused() {
 	is_refused "$DATA" nel-byte 'not NEL'
 }
 
+@test "JSON that is one array, or is indented, is told how to become lines" {
+	jq -s . jsonl >in
+	run -65 read_jsonl
+	assert_output --partial "as jq -c '.[]' writes them"
+	jq . jsonl >in
+	run -65 read_jsonl
+	assert_output --partial "as jq -c '.' writes them"
+}
+
 @test "the cures work" {
 	saved_as utf16-unmarked <lines | qput Q --ccsid 1202
 	assert_equal "$(qget Q)" "$(cat lines)"

@@ -10,7 +10,6 @@
 
 #include "base/spelling.h"
 #include "format/jsonl_reader.h"
-#include "format/text.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -480,7 +479,7 @@ int qd_codec_encode(struct qd_codec *codec, struct qd_bytes json, struct qd_buff
 	const struct qd_item *root = codec->copybook->root;
 	struct filling filling = { .codec = codec, .error = error };
 	size_t start = out->length;
-	int rc = qd_json_parse(&codec->json, qd_text_without_mark(json), error);
+	int rc = qd_jsonl_parse(&codec->json, json, error);
 
 	if (rc != 0)
 		return rc;

@@ -414,10 +414,23 @@ bool qd_jsonl_is_blank(struct qd_bytes line)
 	return true;
 }
 
+int qd_jsonl_parse(struct qd_json_parser *parser, struct qd_bytes line, struct qd_error *error)
+{
+	struct qd_bytes json = qd_text_without_mark(line);
+	int rc = qd_json_parse(parser, json, error);
+	const char *text = json.data;
+
+	/* An export is often one array, or is indented. */
+	if (rc == QD_RC_BAD_DATA && json.length == 1 && (text[0] == '[' || text[0] == '{'))
+		qd_error_append(error, "; each object must be on one line, as jq -c '%s' writes them",
+		                text[0] == '[' ? ".[]" : ".");
+	return rc;
+}
+
 int qd_jsonl_read(struct qd_jsonl_reader *reader, struct qd_bytes line, struct qd_message *message,
                   struct qd_error *error)
 {
-	int rc = qd_json_parse(&reader->parser, qd_text_without_mark(line), error);
+	int rc = qd_jsonl_parse(&reader->parser, line, error);
 
 	if (rc != 0)
 		return rc;

@@ -19,6 +19,9 @@ struct qd_jsonl_reader {
 	size_t next_field; /* lines tend to follow the table, so a search starts here */
 };
 
+/* As qd_json_parse, for one line of a file. */
+int qd_jsonl_parse(struct qd_json_parser *parser, struct qd_bytes line, struct qd_error *error);
+
 /* Whether the line has only blanks, and so stands for no message. */
 bool qd_jsonl_is_blank(struct qd_bytes line);
 
