@@ -3,10 +3,10 @@
 #include "capture/registry.h"
 #include "capture/relay.h"
 #include "capture/task.h"
+#include "cli/input.h"
 #include "cli/outlet.h"
 #include "cli/reading.h"
 #include "cli/subcommand.h"
-#include "format/source.h"
 #include "format/topic.h"
 
 #include <inttypes.h>
@@ -68,15 +68,13 @@ static int install_file(const struct request *request, const char *path, struct 
 {
 	const struct qd_installing installing = { .creates = request->given & CREATING,
 		                                  .note = qd_cli_note_text };
-	bool is_input = strcmp(path, "-") == 0;
 	struct qd_binding_source source = { .path = path };
-	int rc = qd_source_load(is_input ? "/dev/stdin" : path, false, QD_BINDING_BYTES_MAX,
-	                        &source.xml, error);
+	int rc = qd_input_read_text(path, QD_BINDING_BYTES_MAX, &source.xml, error);
 
 	if (rc == 0) {
 		rc = qd_binding_install(request->connection, &source, &installing, error);
 		if (rc != 0)
-			qd_error_prefix(error, "%.200s: ", is_input ? "standard input" : path);
+			qd_error_prefix(error, "%.200s: ", qd_input_name(path));
 	}
 	qd_binding_source_free(&source);
 	return rc;

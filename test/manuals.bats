@@ -42,6 +42,13 @@ page() {
 	done
 }
 
+@test "qdeck(7) leads to every other page" {
+	for page in "$ROOT"/man/*; do
+		name=${page##*/}
+		[[ $name == qdeck.7 ]] || assert grep -qE "Xr ${name%.*} ${name##*.}\b" "$ROOT/man/qdeck.7"
+	done
+}
+
 @test "qdeck(3) describes every function that the library exports" {
 	nm -D --defined-only "$LIBRARY_PATH/libqdeck.so" | grep -o 'qd_.*' | sort >exported
 	grep -oE 'Fn qd_\w+' "$ROOT/man/qdeck.3" | cut -c4- | sort -u >described

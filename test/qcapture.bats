@@ -88,8 +88,8 @@ setup() {
 	sed '1a <!DOCTYPE event-binding [<!ENTITY other SYSTEM "payment.cpy">]>' Good.xml >bad.xml
 	run -65 qcapture install bad.xml
 	assert_output --partial 'line 2: a DOCTYPE is not allowed'
-	run -65 qcapture install /dev/zero
-	assert_output --partial 'a binding has at most 1 MiB'
+	run -65 qcapture install - < <(yes)
+	assert_output --partial 'longer than the limit of 1 MiB'
 	assert_equal "$(qcapture list --json)" ''
 }
 
@@ -98,7 +98,8 @@ setup() {
 	expected=$(qcapture list --json)
 	{ printf '\xef\xbb\xbf\r\n' && sed 's/$/\r/; s/TASK_END/task_end/' Ended.xml; } >marked.xml
 	sed s/UTF-8/UTF-16/ Ended.xml | iconv -t UTF-16 >wide.xml
-	for file in marked.xml wide.xml; do
+	{ sed -z 's/\n/\xc2\x85/g' Ended.xml && printf '\32'; } >transferred.xml
+	for file in marked.xml wide.xml transferred.xml; do
 		qcapture discard Ended
 		qcapture install $file
 		assert_equal "$(qcapture list --json)" "$expected"

@@ -4,7 +4,7 @@
 #ifdef QD_HAVE_LIBXML2
 
 #include "format/ccsid.h"
-#include "format/source.h"
+#include "format/text.h"
 #include "schema/decimal.h"
 
 #define PLACE_ATTRIBUTES "source container-name offset length type scale field column"
@@ -81,7 +81,7 @@ static int keep_copybook(struct qd_binding_source *source, const char *name, str
 
 	qd_buffer_add(&path, source->path, name[0] == '/' ? 0 : folder);
 	qd_buffer_add_text(&path, name);
-	rc = qd_source_load(qd_buffer_text(&path), true, QD_COPYBOOK_BYTES_MAX, &text, error);
+	rc = qd_text_load(qd_buffer_text(&path), QD_COPYBOOK_BYTES_MAX, &text, error);
 	qd_buffer_add_sized(&source->copybooks, qd_bytes_of(name));
 	qd_buffer_add_sized(&source->copybooks, qd_buffer_bytes(&text));
 	qd_buffer_free(&path);

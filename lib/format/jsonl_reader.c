@@ -422,7 +422,8 @@ int qd_jsonl_parse(struct qd_json_parser *parser, struct qd_bytes line, struct q
 
 	/* An export is often one array, or is indented. */
 	if (rc == QD_RC_BAD_DATA && json.length == 1 && (text[0] == '[' || text[0] == '{'))
-		qd_error_append(error, "; each object must be on one line, as jq -c '%s' writes them",
+		qd_error_append(error,
+		                "; each object must be on one line, as jq -c '%s' writes them",
 		                text[0] == '[' ? ".[]" : ".");
 	return rc;
 }

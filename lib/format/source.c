@@ -6,12 +6,7 @@
  */
 #include "format/source.h"
 
-#include "base/os.h"
 #include "format/gunzip.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #define READ_BYTES (256 * QD_KIB) /* small enough to stay in the processor's cache */
 #define SIGNATURE(text)                                                                            \
@@ -171,40 +166,4 @@ void qd_source_close(struct qd_source *source)
 	qd_converter_close(&source->converter);
 	qd_buffer_free(&source->wide);
 	qd_buffer_free(&source->window);
-}
-
-/* ---- Whole files ---- */
-
-static int read_file(void *file, void *data, size_t capacity, size_t *length,
-                     struct qd_error *error)
-{
-	ssize_t got = read(*(int *)file, data, capacity);
-
-	*length = got > 0 ? (size_t)got : 0;
-	if (got >= 0)
-		return 0;
-	return qd_fail_errno(error, errno == EISDIR ? QD_RC_NO_SUCH_FILE : QD_RC_IO,
-	                     "cannot read it");
-}
-
-int qd_source_load(const char *path, bool is_text, size_t most_bytes, struct qd_buffer *contents,
-                   struct qd_error *error)
-{
-	int file = qd_os_open(AT_FDCWD, path, O_RDONLY | O_NOCTTY);
-	struct qd_source source = { .read = read_file, .context = &file, .is_text = is_text };
-	int rc;
-
-	if (file < 0)
-		return qd_fail_errno(error, QD_RC_NO_SUCH_FILE, "cannot read %.200s", path);
-	rc = qd_source_open(&source, error);
-	while (rc == 0 && !source.has_ended && qd_source_unused(&source).length <= most_bytes)
-		rc = qd_source_fill(&source, error);
-	if (rc == 0)
-		qd_buffer_add(contents, qd_source_unused(&source).data,
-		              qd_source_unused(&source).length);
-	else
-		qd_error_prefix(error, "%.200s: ", path);
-	qd_source_close(&source);
-	qd_os_close(file);
-	return rc == 0 && contents->failed ? qd_fail_memory(error) : rc;
 }

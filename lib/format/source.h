@@ -43,8 +43,4 @@ static inline struct qd_bytes qd_source_unused(const struct qd_source *source)
 		                  source->window.length - source->used };
 }
 
-/* Adds a whole file.  It stops once it has more than most_bytes, which the caller then refuses. */
-int qd_source_load(const char *path, bool is_text, size_t most_bytes, struct qd_buffer *contents,
-                   struct qd_error *error);
-
 #endif

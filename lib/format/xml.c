@@ -100,6 +100,42 @@ int qd_xml_load(const char *purpose, struct qd_error *error)
 
 #endif
 
+static void blank_out(char *at, const char *end)
+{
+	for (; at < end; at++)
+		*at = *at == '\n' ? '\n' : ' ';
+}
+
+static bool has(const char *start, const char *end, const char *word)
+{
+	const char *found = strcasestr(start, word);
+
+	return found && found < end;
+}
+
+void qd_xml_mend_declaration(struct qd_buffer *xml)
+{
+	char *text = (char *)qd_buffer_text(xml);
+	size_t blanks = strspn(text, " \t\r\n");
+	char *end = strstr(text, "?>");
+	size_t lines = 0;
+
+	if (strncmp(text + blanks, "<?xml", strlen("<?xml")) != 0 || !end)
+		return;
+	end += strlen("?>");
+	/* A file in UTF-16 has been turned into UTF-8, but still says what it was. */
+	if (has(text, end, "UTF-16") || has(text, end, "UTF-32")) {
+		blank_out(text, end);
+		return;
+	}
+	/* XML allows no blank before its declaration, so they go behind it. */
+	for (size_t i = 0; i < blanks; i++)
+		lines += text[i] == '\n';
+	memmove(text, text + blanks, (size_t)(end - text) - blanks);
+	memset(end - blanks, ' ', blanks);
+	memset(end - blanks, '\n', lines);
+}
+
 /* XML has no way at all to write most control characters, or U+FFFE and U+FFFF. */
 static bool is_fit_for_xml(struct qd_bytes text)
 {

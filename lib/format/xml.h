@@ -71,6 +71,9 @@ static inline const char *qd_xml_value(const xmlAttr *attribute)
 
 #endif
 
+/* Makes fit to parse a file that text.h has read.  Its lines keep their numbers. */
+void qd_xml_mend_declaration(struct qd_buffer *xml);
+
 /*
  * Adds UTF-8 text as what goes between two tags.  If XML cannot hold it, this adds a <hex> element
  * of the bytes that it was stored as.  It needs no library.

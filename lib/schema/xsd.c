@@ -14,7 +14,6 @@
 #include <stdio.h>
 
 #define DECLARATION "<?xml "
-#define DECLARATION_BYTES 256
 
 bool qd_xsd_is(const xmlNode *node, const char *name)
 {
@@ -40,17 +39,6 @@ static size_t declaration_length(struct qd_bytes text)
 		return 0;
 	end = memchr(text.data, '>', text.length);
 	return end ? (size_t)(end + 1 - (const char *)text.data) : 0;
-}
-
-/* A file in UTF-16 has been turned into UTF-8, but still says what it was. */
-static void forget_wide_encoding(struct qd_buffer *text)
-{
-	size_t length = declaration_length(qd_buffer_bytes(text));
-	char declaration[DECLARATION_BYTES];
-
-	(void)snprintf(declaration, sizeof(declaration), "%.*s", (int)length, qd_buffer_text(text));
-	if (strcasestr(declaration, "UTF-16") || strcasestr(declaration, "UTF-32"))
-		memset(text->data, ' ', length);
 }
 
 /* ---- Gathering the documents ---- */
@@ -91,7 +79,7 @@ static int read_document(struct qd_xsd_schema *xsd, struct qd_xsd_document *docu
 	const xmlNode *root;
 	int rc;
 
-	forget_wide_encoding(&document->text);
+	qd_xml_mend_declaration(&document->text);
 	rc = qd_xml_parse(qd_buffer_bytes(&document->text), &document->tree, error);
 	if (rc != 0)
 		return rc;
