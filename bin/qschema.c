@@ -380,8 +380,9 @@ static const struct qd_option reading_options[] = {
 
 static const struct qd_option input_options[] = {
 	{ 'd', "data", "TEXT", "validate TEXT as one body; may be repeated" },
-	{ 'f', "format", "FORMAT", "lines (default), nul, fixed:N, rdw, raw, jsonl or unload" },
-	{ KEY_CCSID, "ccsid", "N", "the code page that the input is in" },
+	{ 'f', "format", "FORMAT",
+	  "lines (default), nul, fixed:N, rdw, varseq, raw, jsonl or unload" },
+	{ KEY_CCSID, "ccsid", "CCSID", "the code page that the input is in" },
 	{ 0 },
 };
 
