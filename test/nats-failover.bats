@@ -18,10 +18,10 @@ run_end() {
 	ends[$1]=$!
 }
 
-# Puts the next share, and returns once it has begun to arrive.
+# flow [WAITER] - put the next share, and return once it has begun to arrive.
 flow() {
 	seq $((total + 1)) $((total + SHARE)) | qput -m HERE OUT
-	wait_until holds THERE IN $((total + 1 + RANDOM % 5000))
+	"${1:-wait_until}" holds THERE IN $((total + 1 + RANDOM % 5000))
 	total=$((total + SHARE))
 }
 
@@ -86,8 +86,7 @@ lose_leader() {
 	else
 		kill -STOP "$(nats_pid "$leader")"
 	fi
-	nats_wait nats_leader "$STREAM"
-	flow
+	flow nats_wait
 	assert_exit 0 $producer
 	nats_wait has_got $(((round + 1) * COUNT + 1))
 	((round + 1 < ROUNDS)) || return 0

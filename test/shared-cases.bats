@@ -118,7 +118,7 @@ unplaced() {
 
 @test "the MQI uses a shared queue as it does any other" {
 	run -0 "$BUILD/test/mqi/programs/shared"
-	assert_line --regexp '^ok 4 '
+	assert_line --regexp '^ok 5 '
 }
 
 @test "a search that is too long says so, and not that there is no message" {
