@@ -54,6 +54,12 @@ needs_libxml2() {
 	run -66 qput --create Q --schema pay@3 -d '{}'
 	assert_output --partial 'pay has no version 3; it has 1.0.0'
 	run -66 qschema add pay missing.json
+	: >empty
+	run -65 qschema check empty
+	assert_output 'qschema: empty is empty'
+	sed '1i // a note' pay.json >noted.json
+	run -65 qschema check noted.json
+	assert_output --partial 'noted.json: line 1: it is not JSON'
 	run -64 qschema add pay@1.x pay.json
 	run -64 qschema add a/b pay.json
 	run -64 qschema add pay pay.json --dialect gnucobol
@@ -232,6 +238,9 @@ the type integer; nothing was published"
 	qschema validate unit -f raw body
 	qschema validate unit -f raw --ccsid 819 body
 	run -65 qschema validate unit -d '<unit>$</unit>'
+	iconv -f UTF-16 unit.xsd | sed s/utf-16/ISO-8859-1/ | iconv -t ISO-8859-1 >narrow.xsd
+	qschema add narrow narrow.xsd
+	qschema validate narrow -d '<unit>£</unit>'
 }
 
 @test "--accept sets aside other versions, other types and unstamped messages, on every consumer" {

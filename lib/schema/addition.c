@@ -29,28 +29,20 @@ static int read_if_there(struct qd_registry *registry, struct qd_schema_name nam
 	return rc == QD_RC_UNKNOWN_OBJECT_NAME ? 0 : rc;
 }
 
-/* Whatever a checkout or an editor has made of the ends of their lines. */
-static bool are_alike(const struct qd_buffer *a, const struct qd_buffer *b)
+/* An editor may add or drop the end of the last line. */
+static struct qd_bytes without_last_line_ends(const struct qd_buffer *text)
 {
-	size_t i = 0;
-	size_t j = 0;
+	size_t length = text->length;
 
-	for (;; i++, j++) {
-		i += i + 1 < a->length && memcmp(a->data + i, "\r\n", 2) == 0;
-		j += j + 1 < b->length && memcmp(b->data + j, "\r\n", 2) == 0;
-		if (i >= a->length || j >= b->length || a->data[i] != b->data[j])
-			break;
-	}
-	while (i < a->length && (a->data[i] == '\n' || a->data[i] == '\r'))
-		i++;
-	while (j < b->length && (b->data[j] == '\n' || b->data[j] == '\r'))
-		j++;
-	return i >= a->length && j >= b->length;
+	while (length > 0 && text->data[length - 1] == '\n')
+		length--;
+	return (struct qd_bytes){ text->data, length };
 }
 
 static bool is_same(const struct qd_schema *a, const struct qd_schema *b)
 {
-	return are_alike(&a->text, &b->text) && are_alike(&a->record, &b->record) &&
+	return qd_bytes_equal(without_last_line_ends(&a->text), without_last_line_ends(&b->text)) &&
+	       qd_bytes_equal(qd_buffer_bytes(&a->record), qd_buffer_bytes(&b->record)) &&
 	       a->dialect == b->dialect;
 }
 

@@ -266,7 +266,7 @@ static void describe_type(const struct frame *frame)
 /* The field around it that has the same nodes, in a schema that refers to itself; or NULL. */
 static const struct frame *find_likeness(const struct frame *frame)
 {
-	const struct frame *outer = frame->outer;
+	const struct frame *outer = frame->nodes.data ? frame->outer : NULL;
 
 	while (outer &&
 	       !qd_bytes_equal(qd_buffer_bytes(&outer->nodes), qd_buffer_bytes(&frame->nodes)))

@@ -2,10 +2,9 @@
 #include "schema/json_schema.h"
 
 #include "format/json_writer.h"
+#include "format/text.h"
 
 #include <stdlib.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const struct {
 	char name[sizeof("boolean")];
@@ -70,8 +69,8 @@ unsigned qd_json_type_of(struct json_object *value, struct qd_json_number *numbe
 	default:
 		number->text = qd_json_c.json_object_get_string(value);
 	}
-	(void)qd_decimal_parse(number->text,
-	                       &number->value); /* qd_json_parse_plain has seen to it */
+	/* qd_json_parse_plain has refused any number that cannot be read. */
+	(void)qd_decimal_parse(number->text, &number->value);
 	return qd_decimal_is_whole(&number->value) ? QD_JSON_INTEGER : QD_JSON_FRACTION;
 }
 
@@ -128,7 +127,7 @@ static void spell_array(struct json_object *array, struct qd_buffer *out)
 
 void qd_json_spell(struct json_object *value, struct qd_buffer *out)
 {
-	struct qd_json_number number;
+	struct qd_json_number number = { 0 };
 	unsigned type = qd_json_type_of(value, &number);
 
 	if (type == QD_JSON_OBJECT)
@@ -173,8 +172,8 @@ int qd_json_parse_plain(struct qd_json_parser *parser, struct qd_bytes text, str
 	int rc;
 
 	parser->is_exact = true;
-	if (text.length >= strlen(BYTE_ORDER_MARK) &&
-	    memcmp(text.data, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+	if (text.length >= strlen(QD_UTF8_MARK) &&
+	    memcmp(text.data, QD_UTF8_MARK, strlen(QD_UTF8_MARK)) == 0)
 		return qd_fail(error, QD_RC_BAD_DATA,
 		               "it starts with a byte order mark, which JSON may not");
 	rc = qd_json_parse(parser, text, error);

@@ -141,6 +141,7 @@ void qd_record_outline(const struct qd_schema *schema, struct qd_outline *outlin
 	const struct qd_item *root = qd_copybook_root(record->copybook);
 	struct qd_outline_field *whole = qd_outline_add(outline, NULL, NULL, "");
 	struct qd_buffer dialect = { 0 };
+	uint64_t varying = 0;
 
 	outline->whole = "the record";
 	if (!whole)
@@ -155,6 +156,9 @@ void qd_record_outline(const struct qd_schema *schema, struct qd_outline *outlin
 	                   dialect.length > 0 ? qd_buffer_text(&dialect) : "default");
 	whole->promises.failed |= dialect.failed;
 	qd_buffer_free(&dialect);
+	for (const struct qd_item *item = root; item; item = qd_item_following(item))
+		varying += item->counter != NULL;
+	qd_outline_promise_count(whole, QD_PROMISE_EXACT, "count of varying tables", varying);
 	add_members(outline, root, whole);
 	weigh_filler(root, outline);
 }

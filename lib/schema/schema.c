@@ -3,6 +3,8 @@
 
 #include "format/text.h"
 
+#include <strings.h>
+
 static const struct qd_kind *const kinds[] = {
 	[QD_SCHEMA_COPYBOOK] = &qd_record_kind,
 	[QD_SCHEMA_JSON] = &qd_json_kind,
@@ -14,19 +16,26 @@ const char *qd_schema_kind_name(enum qd_schema_kind kind)
 	return kinds[kind]->name;
 }
 
-static enum qd_schema_kind kind_of(const char *text)
+static enum qd_schema_kind kind_of(const char *path, char first)
 {
-	text += strspn(text, " \t\r\n");
-	if (text[0] == '<')
+	const char *ending = strrchr(path, '.');
+
+	if (first == '<' || (ending && strcasecmp(ending, ".xsd") == 0))
 		return QD_SCHEMA_XSD;
-	return text[0] == '{' || text[0] == '[' ? QD_SCHEMA_JSON : QD_SCHEMA_COPYBOOK;
+	if (first == '{' || first == '[' || (ending && strcasecmp(ending, ".json") == 0))
+		return QD_SCHEMA_JSON;
+	return QD_SCHEMA_COPYBOOK;
 }
 
 int qd_schema_read_file(struct qd_schema *schema, const char *path, struct qd_error *error)
 {
 	int rc = qd_text_load(path, QD_SCHEMA_BYTES_MAX, &schema->text, error);
+	const char *text = qd_buffer_text(&schema->text);
+	size_t blanks = strspn(text, " \t\r\n");
 
-	schema->kind = kind_of(qd_buffer_text(&schema->text));
+	if (rc == 0 && blanks == schema->text.length)
+		return qd_fail(error, QD_RC_BAD_DATA, "%.200s is empty", path);
+	schema->kind = kind_of(path, text[blanks]);
 	return rc;
 }
 

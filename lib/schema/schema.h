@@ -47,7 +47,7 @@ struct qd_schema {
 	struct qd_buffer converted;
 };
 
-/* Sets the text from a file, and the kind by how that starts. */
+/* Sets the text from a file, and the kind by how that starts or by its name's ending. */
 int qd_schema_read_file(struct qd_schema *schema, const char *path, struct qd_error *error);
 
 /* Fails with QD_RC_BAD_DATA if the text is no schema, or needs what cannot be checked here. */

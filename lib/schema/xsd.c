@@ -34,7 +34,7 @@ static size_t declaration_length(struct qd_bytes text)
 {
 	const char *end;
 
-	if (text.length < strlen(DECLARATION) ||
+	if (!text.data || text.length < strlen(DECLARATION) ||
 	    memcmp(text.data, DECLARATION, strlen(DECLARATION)) != 0)
 		return 0;
 	end = memchr(text.data, '>', text.length);

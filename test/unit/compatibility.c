@@ -85,6 +85,8 @@ TEST(a_record_keeps_its_fields_and_its_length)
 	change("05 CENTS", "10 CENTS", "CENTS is moved to HEAD.CENTS");
 	change("S9(5)V99", "S9(7)",
 	       "CENTS is retyped from packed S9(5)V9(2) of 4 bytes to packed S9(7) of 4 bytes");
+	change("FILLER PIC X(16)", "K PIC 9. 05 T PIC X OCCURS 1 TO 15 DEPENDING ON K",
+	       "the record changes its count of varying tables from 0 to 1");
 	change("X(16)", "X(17)", "the record changes its length from 40 to 41");
 	change("10 FILLER PIC X.\n 05 FILLER PIC X(16)", "10 FILLER PIC XX.\n 05 FILLER PIC X(14)",
 	       "PART is retyped from group of 4 bytes, 2 times to group of 5 bytes, 2 times");
