@@ -488,6 +488,9 @@ int qd_defer(struct qd_queue *queue, const struct qd_message *message,
 int qd_set_aside(struct qd_queue *queue, const struct qd_message *message, int reason,
                  struct qd_error *error);
 
+/* Where that has just sent it, or NULL if its report options asked that it be discarded instead. */
+const char *qd_set_aside_destination(const struct qd_queue *queue);
+
 /* ---- Records: state that commits with messages ---- */
 
 /*

@@ -345,3 +345,15 @@ has_lines() {
 	run -66 qwork JOBS --to NOWHERE -- touch ran
 	assert [ ! -e ran ]
 }
+
+@test "the note on a message that is set aside says where it went" {
+	define 'DEFINE QLOCAL(NARROW) MAXDEPTH(1)' 'DEFINE QLOCAL(JOBS) BOQNAME(NARROW)'
+	seq 2 | qput JOBS
+	qput JOBS -d 3 --report discard
+	run -1 qwork JOBS -- sh -c 'exit 65'
+	assert_line --index 0 --regexp '; set aside on NARROW$'
+	assert_line --index 1 --regexp '; set aside on SYSTEM.DEAD.LETTER.QUEUE$'
+	assert_line --index 2 --regexp '; discarded, as its report options ask$'
+	assert_depth NARROW 1
+	assert_depth SYSTEM.DEAD.LETTER.QUEUE 1
+}

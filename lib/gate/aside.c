@@ -3,6 +3,8 @@
 
 #include "format/escape.h"
 
+#include <stdio.h>
+
 static void add_text_property(struct qd_buffer *properties, const char *name, struct qd_bytes text)
 {
 	const struct qd_property property = { .name = name, .type = QD_TYPE_STRING, .bytes = text };
@@ -50,4 +52,15 @@ int qd_set_aside_with_account(struct qd_queue *queue, const struct qd_message *m
 	qd_buffer_free(&cause);
 	qd_buffer_free(&detail);
 	return rc;
+}
+
+char *qd_aside_format(const struct qd_queue *queue, char text[QD_ASIDE_TEXT_BYTES])
+{
+	const char *destination = qd_set_aside_destination(queue);
+
+	if (destination)
+		(void)snprintf(text, QD_ASIDE_TEXT_BYTES, "set aside on %s", destination);
+	else
+		(void)snprintf(text, QD_ASIDE_TEXT_BYTES, "discarded, as its report options ask");
+	return text;
 }

@@ -17,6 +17,11 @@ struct qd_account {
 int qd_set_aside_with_account(struct qd_queue *queue, const struct qd_message *message,
                               const struct qd_account *account, struct qd_error *error);
 
+#define QD_ASIDE_TEXT_BYTES (sizeof("set aside on ") + QD_NAME_MAX)
+
+/* For a note on what that has just done: "set aside on ORDERS.BACKOUT".  Returns text. */
+char *qd_aside_format(const struct qd_queue *queue, char text[QD_ASIDE_TEXT_BYTES]);
+
 /* Lists the descriptor's properties, but for those two, in place of what the buffer held. */
 void qd_properties_without_account(const struct qd_descriptor *descriptor,
                                    struct qd_buffer *properties);

@@ -144,6 +144,7 @@ int qd_lane_set_aside(struct qd_lane *lane, const struct qd_message *message,
                       const struct qd_account *account, struct qd_error *error)
 {
 	char id[QD_ID_TEXT_BYTES];
+	char fate[QD_ASIDE_TEXT_BYTES];
 	int rc = qd_set_aside_with_account(lane->queue, message, account, error);
 
 	if (rc != 0) {
@@ -152,9 +153,9 @@ int qd_lane_set_aside(struct qd_lane *lane, const struct qd_message *message,
 	}
 	lane->is_open = true;
 	if (++lane->set_aside <= NAMED_MAX)
-		qd_buffer_printf(&lane->notes, "message %" PRIu64 " (id %s): %s; set aside%c",
+		qd_buffer_printf(&lane->notes, "message %" PRIu64 " (id %s): %s; %s%c",
 		                 message->seq, qd_id_format(&message->msg_id, id), account->cause,
-		                 '\0');
+		                 qd_aside_format(lane->queue, fate), '\0');
 	return 0;
 }
 

@@ -76,6 +76,7 @@ static int put_in_refuge(struct qd_queue *queue, const struct qd_put_request *re
 	int rc = QD_RC_UNKNOWN_OBJECT_NAME;
 	bool tried = false;
 
+	queue->poison.destination[0] = '\0';
 	for (enum qd_refuge refuge = 0; rc != 0 && refuge < QD_REFUGE_COUNT; refuge++) {
 		struct qd_queue **handle = &queue->poison.refuges[refuge];
 		const char *name = refuge_name(queue, refuge);
@@ -92,6 +93,8 @@ static int put_in_refuge(struct qd_queue *queue, const struct qd_put_request *re
 			             qd_queue_name(queue));
 		if (rc == 0)
 			rc = qd_put_into(*handle, request, error);
+		if (rc == 0)
+			qd_name_copy(queue->poison.destination, qd_queue_name(*handle));
 	}
 	if (!tried)
 		qd_error_set(error, rc, "%s has neither a BOQNAME nor a DEADQ other than itself",
@@ -130,6 +133,11 @@ int qd_poison_set_aside(struct qd_queue *queue, enum qd_work work, const struct 
 	if (rc == 0)
 		rc = qd_report_exception(queue->connection, unit, message, reason, error);
 	return rc != 0 ? rc : qd_claim_settle(queue, unit, message->seq, &leaves, error);
+}
+
+const char *qd_set_aside_destination(const struct qd_queue *queue)
+{
+	return queue->poison.destination[0] != '\0' ? queue->poison.destination : NULL;
 }
 
 /* ---- A backout that reaches the threshold ---- */

@@ -14,6 +14,8 @@ enum qd_refuge {
 /* What a handle keeps for this.  All zeros is ready for use. */
 struct qd_poison {
 	struct qd_queue *refuges[QD_REFUGE_COUNT]; /* opened on first use */
+	char destination[QD_NAME_MAX +
+	                 1]; /* of the latest dead letter; empty if it was discarded */
 	struct qd_unpacker unpacker;
 
 	/* Seqs in the user's unit: those that one more backout takes to BOTHRESH. */

@@ -149,6 +149,7 @@ static int set_aside(struct qd_worker *worker, int reason, struct qd_error *erro
 {
 	struct qd_run *run = worker->run;
 	uint64_t first_seq = worker->attempt.batch.messages[0].seq;
+	char fate[QD_ASIDE_TEXT_BYTES];
 	struct qd_error obstacle;
 	int rc = put_dead_letter(worker, reason, &obstacle);
 
@@ -163,12 +164,13 @@ static int set_aside(struct qd_worker *worker, int reason, struct qd_error *erro
 		rc = worker->group_seq != 0 ? qd_run_take_again(worker, error) : 0;
 		return rc != 0 ? rc : send_back(worker, QD_RETURN_STUCK, error); /* S2 */
 	}
+	qd_aside_format(worker->queue, fate);
 	rc = qd_commit(worker->attempt.connection, error);
 	if (rc != 0)
 		return rc;
 	qd_returns_remove(&run->returns, first_seq);
 	run->totals->set_aside += worker->group_seq != 0 ? worker->group_count : 1;
-	note_fate(worker, "set aside");
+	note_fate(worker, "%s", fate);
 	return 0;
 }
 
