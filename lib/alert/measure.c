@@ -122,7 +122,7 @@ static int check_queue(const struct qd_check *check, struct qd_error *error)
 	finding->max_depth = status.max_depth;
 	qd_finding_append(finding, "%s has %" PRIu64 " %s%s", finding->queue, finding->depth,
 	                  finding->is_dead_letter_queue ? "dead letter" : "message",
-	                  finding->depth == 1 ? "" : "s");
+	                  qd_plural(finding->depth));
 	qd_finding_judge_backlog(finding, check->options, status.oldest_ready_ms,
 	                         status.last_get_ms);
 	return 0;

@@ -54,7 +54,7 @@ static void add_text(struct qd_buffer *out, const char *text)
 
 static void add_count(struct qd_buffer *out, size_t count, const char *noun, const char *joint)
 {
-	qd_buffer_printf(out, "%zu %s%s%s", count, noun, count == 1 ? "" : "s", joint);
+	qd_buffer_printf(out, "%zu %s%s%s", count, noun, qd_plural(count), joint);
 }
 
 static void add_all_is_well(const struct qd_alert_report *report, struct qd_buffer *out)

@@ -24,6 +24,12 @@ void qd_error_set_errno(struct qd_error *error, int reason, const char *format, 
 void qd_error_prefix(struct qd_error *error, const char *format, ...) QD_PRINTF(2, 3);
 void qd_error_append(struct qd_error *error, const char *format, ...) QD_PRINTF(2, 3);
 
+/* For the texts of errors and notes: "" for one, and "s" for any other count. */
+static inline const char *qd_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 /* Whether the queue is not there, or is there no longer. */
 static inline bool qd_reason_is_absence(int reason)
 {

@@ -1,12 +1,13 @@
 /* name.c - MQ's object names, and patterns over them. */
 #include "base/name.h"
 
+#include "base/ascii.h"
+
 #include <string.h>
 
 static bool is_name_character(char c)
 {
-	return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ||
-	       c == '.' || c == '/' || c == '_' || c == '%';
+	return qd_is_alphanumeric(c) || c == '.' || c == '/' || c == '_' || c == '%';
 }
 
 bool qd_name_is_valid(const char *name)

@@ -2,6 +2,7 @@
 #include "base/group.h"
 #include "cli/cli.h"
 
+#include "base/ascii.h"
 #include "base/spelling.h"
 
 #include <stdarg.h>
@@ -155,7 +156,7 @@ static _Noreturn void refuse_name(const char *name)
 
 	for (struct cursor at = { 0 }; advance(&at);) {
 		qd_spelling_offer(&spelling, at.option->name);
-		if (!completion && strncmp(at.option->name, name, strlen(name)) == 0)
+		if (!completion && qd_starts_with(at.option->name, name))
 			completion = at.option->name;
 	}
 	if (!completion && !qd_spelling_nearest(&spelling))

@@ -1,6 +1,7 @@
 /* report.c - what a tool says on standard error, and the exit status that goes with it. */
 #include "cli/cli.h"
 
+#include "base/ascii.h"
 #include "base/clock.h"
 #include "base/thread.h"
 
@@ -86,7 +87,7 @@ static const char *lookalike_hint(const char *text)
 static const char *remedy(const struct qd_error *error)
 {
 	static const char no_queue[] = "there is no queue ";
-	bool is_bare = strncmp(error->text, no_queue, strlen(no_queue)) == 0 &&
+	bool is_bare = qd_starts_with(error->text, no_queue) &&
 	               !strchr(error->text + strlen(no_queue), ' ');
 
 	if (error->reason == QD_RC_UNKNOWN_OBJECT_NAME && is_bare)

@@ -7,6 +7,7 @@
  */
 #include "dispatch/headers.h"
 
+#include "base/ascii.h"
 #include "base/os.h"
 #include "dispatch/destination.h"
 #include "format/column.h"
@@ -24,12 +25,6 @@
 static bool is_one_of(uint8_t byte, const char *set)
 {
 	return byte != '\0' && strchr(set, byte);
-}
-
-static bool is_alphanumeric(uint8_t byte)
-{
-	return (byte >= '0' && byte <= '9') || (byte >= 'A' && byte <= 'Z') ||
-	       (byte >= 'a' && byte <= 'z');
 }
 
 static struct qd_bytes trim(struct qd_bytes text, const char *blanks)
@@ -61,7 +56,7 @@ int qd_headers_add(struct qd_buffer *headers, struct qd_bytes line, struct qd_er
 	size_t at = 0;
 
 	while (at < header.length &&
-	       (is_alphanumeric(bytes[at]) || is_one_of(bytes[at], "!#$%&'*+-.^_`|~")))
+	       (qd_is_alphanumeric(bytes[at]) || is_one_of(bytes[at], "!#$%&'*+-.^_`|~")))
 		at++;
 	if (at == 0 || at + 1 >= header.length || bytes[at] != ':')
 		return qd_fail(error, QD_RC_BAD_DATA, "a header is a name, a colon and a value");
@@ -152,7 +147,7 @@ static void add_encoded(struct qd_buffer *headers, struct qd_bytes text)
 	const uint8_t *bytes = text.data;
 
 	for (size_t i = 0; i < text.length; i++) {
-		if (is_alphanumeric(bytes[i]) || is_one_of(bytes[i], "-._~/"))
+		if (qd_is_alphanumeric(bytes[i]) || is_one_of(bytes[i], "-._~/"))
 			qd_buffer_add_byte(headers, bytes[i]);
 		else
 			qd_buffer_printf(headers, "%%%02X", bytes[i]);

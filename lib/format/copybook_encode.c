@@ -38,11 +38,6 @@ struct filling {
 	struct qd_error *error;
 };
 
-static bool is_a(struct json_object *value, enum json_type type)
-{
-	return qd_json_c.json_object_get_type(value) == type;
-}
-
 /* Starts the error with the item's path. */
 static int blame(const struct filling *filling, const struct qd_item *item, bool is_whole_table)
 {
@@ -142,8 +137,8 @@ static int write_null(const struct filling *filling, const struct qd_item *item,
 static int write_json(const struct filling *filling, const struct qd_item *item,
                       struct json_object *value, uint8_t *at)
 {
-	bool is_string = is_a(value, json_type_string);
-	bool is_number = is_a(value, json_type_int) || is_a(value, json_type_double);
+	bool is_string = qd_json_is(value, json_type_string);
+	bool is_number = qd_json_is(value, json_type_int) || qd_json_is(value, json_type_double);
 	struct qd_bytes text = { 0 };
 	int rc;
 
@@ -287,7 +282,7 @@ static int bind_members(struct filling *filling, const struct qd_item *group,
 		states[item->index].member = NULL;
 	if (!object)
 		return 0;
-	if (!is_a(object, json_type_object))
+	if (!qd_json_is(object, json_type_object))
 		return refuse(filling, group, false, "it must be a JSON object");
 	QD_JSON_EACH_MEMBER (member, object) {
 		item = find_member(group, item, lh_entry_k(member));
@@ -430,7 +425,7 @@ static int settle_count(struct filling *filling, const struct qd_item *table, ui
 static int count_entries(struct filling *filling, const struct qd_item *table,
                          struct json_object *array, size_t *given, uint32_t *count)
 {
-	if (array && !is_a(array, json_type_array))
+	if (array && !qd_json_is(array, json_type_array))
 		return refuse(filling, table, true, "it must be an array");
 	*given = array ? qd_json_c.json_object_array_length(array) : 0;
 	if (*given > table->occurs_max)

@@ -6,6 +6,7 @@
  */
 #include "format/copybook_source.h"
 
+#include "base/ascii.h"
 #include "format/escape.h"
 #include "format/text.h"
 
@@ -23,11 +24,6 @@ struct joiner {
 	size_t owed_line_ends; /* held back in case the next line is a continuation */
 	char open_quote;       /* of a literal that the last line did not close */
 };
-
-static bool starts_with(struct qd_bytes text, const char *start)
-{
-	return text.length >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
 
 static bool is_quote(char byte)
 {
@@ -55,10 +51,10 @@ static bool take_line(struct qd_scanner *source, struct qd_buffer *line)
 		uint8_t first = *(const uint8_t *)character.data;
 		size_t width = first == '\t' ? TAB_COLUMNS - column % TAB_COLUMNS : 1;
 
-		if (starts_with(character, QD_UTF8_MARK))
+		if (qd_bytes_start_with(character, QD_UTF8_MARK))
 			continue;
 		if (isspace(first) || first == QD_END_OF_FILE_MARK ||
-		    starts_with(character, NO_BREAK_SPACE))
+		    qd_bytes_start_with(character, NO_BREAK_SPACE))
 			qd_buffer_add(line, "        ", width);
 		else if (first == '\0')
 			qd_buffer_add_byte(line, '?');
@@ -100,7 +96,7 @@ bool qd_source_is_plainly_free(struct qd_bytes source)
 	while (!is_free && take_line(&scanner, &line)) {
 		const char *start = qd_buffer_text(&line);
 		const char *level = skip_blanks(start);
-		size_t digits = strspn(level, "0123456789");
+		size_t digits = qd_leading_digits(level);
 
 		if (is_directive(skip_blanks(level + digits)))
 			break;

@@ -6,6 +6,8 @@
  */
 #include "format/copybook_value.h"
 
+#include "base/ascii.h"
+
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -348,9 +350,9 @@ static size_t format_decimal(const struct qd_decimal *decimal, int scale, char *
 static const char *parse_decimal(const char *text, int scale, struct qd_decimal *decimal)
 {
 	const char *digits = text + (*text == '-' || *text == '+');
-	long whole = (long)strspn(digits, "0123456789");
+	long whole = (long)qd_leading_digits(digits);
 	bool has_point = digits[whole] == '.';
-	long fraction = has_point ? (long)strspn(digits + whole + 1, "0123456789") : 0;
+	long fraction = has_point ? (long)qd_leading_digits(digits + whole + 1) : 0;
 	const char *end = digits + whole + has_point + fraction;
 	char *rest = (char *)end;
 	long exponent = 0;

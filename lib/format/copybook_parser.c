@@ -7,6 +7,7 @@
  */
 #include "format/copybook_source.h"
 
+#include "base/ascii.h"
 #include "base/spelling.h"
 #include "format/escape.h"
 #include "format/number.h"
@@ -85,11 +86,6 @@ static int expected(const struct parser *parser, const char *wanted)
 	               parser->word->text, wanted);
 }
 
-static bool is_digits(const char *text)
-{
-	return text[0] != '\0' && text[strspn(text, "0123456789")] == '\0';
-}
-
 static bool is_name(const struct qd_cobol_word *word)
 {
 	const char *text = word->text;
@@ -97,7 +93,7 @@ static bool is_name(const struct qd_cobol_word *word)
 	for (const char *at = text; *at != '\0'; at++)
 		if (isascii(*at) && !isalnum(*at) && !strchr("-_:#@$", *at))
 			return false;
-	return word->kind == QD_COBOL_WORD && !is_digits(text) && *text != '-' &&
+	return word->kind == QD_COBOL_WORD && !qd_is_all_digits(text) && *text != '-' &&
 	       qd_utf8_is_valid(qd_bytes_of(text));
 }
 
@@ -116,7 +112,7 @@ static int take_count(struct parser *parser, uint32_t *count)
 {
 	int64_t number;
 
-	if (!is_digits(parser->word->text))
+	if (!qd_is_all_digits(parser->word->text))
 		return expected(parser, "a number of entries");
 	if (!qd_integer_parse(parser->word->text, &number) || number > QD_COPYBOOK_VALUES_MAX)
 		return qd_fail(parser->error, QD_RC_BAD_DATA, "a table has at most %d entries",
@@ -333,7 +329,7 @@ static int refuse_clause(const struct parser *parser)
 		qd_spelling_offer(&spelling, clauses[i].word);
 	for (size_t i = 0; i < QD_COUNT_OF(usages); i++)
 		qd_spelling_offer(&spelling, usages[i].name);
-	if (is_digits(parser->word->text))
+	if (qd_is_all_digits(parser->word->text))
 		qd_error_append(parser->error, "; does %s lack its period?",
 		                parser->entry->item.name);
 	else if (parser->word->kind == QD_COBOL_WORD)
@@ -445,7 +441,7 @@ static int read_item(struct parser *parser, int level)
 /* A number and a name at the start of a line, as against two values of an 88 level. */
 static bool starts_entry(const struct qd_cobol_word *word)
 {
-	return word->line > word[-1].line && is_digits(word->text) && is_name(word + 1) &&
+	return word->line > word[-1].line && qd_is_all_digits(word->text) && is_name(word + 1) &&
 	       !qd_cobol_word_is(word + 1, "THRU") && !qd_cobol_word_is(word + 1, "THROUGH");
 }
 
@@ -484,7 +480,7 @@ static int read_condition(struct parser *parser)
 static int read_entry(struct parser *parser)
 {
 	const char *text = parser->word->text;
-	int level = is_digits(text) && strlen(text) <= 2 ? (int)strtol(text, NULL, 10) : 0;
+	int level = qd_is_all_digits(text) && strlen(text) <= 2 ? (int)strtol(text, NULL, 10) : 0;
 	const char *name;
 
 	if (accept_either(parser, "EJECT", "SKIP1") || accept_either(parser, "SKIP2", "SKIP3"))

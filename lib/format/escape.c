@@ -44,9 +44,8 @@ bool qd_utf8_is_valid(struct qd_bytes text)
 	return true;
 }
 
-void qd_hex_encode(struct qd_buffer *out, struct qd_bytes bytes)
+static void add_hex(struct qd_buffer *out, struct qd_bytes bytes, const char *digits)
 {
-	static const char digits[] = "0123456789abcdef";
 	const uint8_t *from = bytes.data;
 	char *to = qd_buffer_extend(out, 2 * bytes.length);
 
@@ -54,6 +53,16 @@ void qd_hex_encode(struct qd_buffer *out, struct qd_bytes bytes)
 		*to++ = digits[from[i] >> 4];
 		*to++ = digits[from[i] & 0x0f];
 	}
+}
+
+void qd_hex_encode(struct qd_buffer *out, struct qd_bytes bytes)
+{
+	add_hex(out, bytes, "0123456789abcdef");
+}
+
+void qd_hex_encode_upper(struct qd_buffer *out, struct qd_bytes bytes)
+{
+	add_hex(out, bytes, "0123456789ABCDEF");
 }
 
 static bool is_control(const uint8_t *character, size_t length)

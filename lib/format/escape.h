@@ -21,4 +21,7 @@ void qd_escape_lines(struct qd_buffer *out, struct qd_bytes text);
 /* Adds two lower-case hex digits for each byte. */
 void qd_hex_encode(struct qd_buffer *out, struct qd_bytes bytes);
 
+/* The same in upper case, as MQ writes them. */
+void qd_hex_encode_upper(struct qd_buffer *out, struct qd_bytes bytes);
+
 #endif

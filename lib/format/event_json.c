@@ -7,6 +7,7 @@
 #include "format/event_json.h"
 
 #include "base/os.h"
+#include "format/escape.h"
 #include "format/json_writer.h"
 #include "format/pcf.h"
 #include "format/pcf_names.h"
@@ -81,8 +82,7 @@ static struct qd_bytes text_at(struct event *event, const struct qd_pcf_paramete
 static void add_hex(struct qd_json_writer *json, const char *key, struct qd_bytes bytes)
 {
 	qd_json_add_raw(json, key, qd_bytes_of("\""));
-	for (size_t i = 0; i < bytes.length; i++)
-		qd_buffer_printf(json->out, "%02X", ((const uint8_t *)bytes.data)[i]);
+	qd_hex_encode_upper(json->out, bytes);
 	qd_buffer_add_byte(json->out, '"');
 }
 

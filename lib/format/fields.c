@@ -1,6 +1,7 @@
 /* fields.c - the table of a message's fields, and access to them. */
 #include "format/fields.h"
 
+#include "base/ascii.h"
 #include "base/os.h"
 
 #define DEAD_LETTER_PREFIX "dead_letter."
@@ -62,7 +63,7 @@ const struct qd_field *qd_field_find(const char *name)
 {
 	unsigned needed = 0;
 
-	if (strncmp(name, DEAD_LETTER_PREFIX, strlen(DEAD_LETTER_PREFIX)) == 0) {
+	if (qd_starts_with(name, DEAD_LETTER_PREFIX)) {
 		name += strlen(DEAD_LETTER_PREFIX);
 		needed = QD_FIELD_DEAD_LETTER;
 	}

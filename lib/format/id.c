@@ -1,6 +1,8 @@
 /* id.c - ids and hex, to and from text. */
 #include "format/id.h"
 
+#include "base/ascii.h"
+
 #define PREFIX_BYTES 2 /* 0x */
 #define QUOTED_MAX ((size_t)80)
 
@@ -11,17 +13,6 @@ static bool has_hex_prefix(struct qd_bytes text)
 	return text.length >= PREFIX_BYTES && at[0] == '0' && (at[1] == 'x' || at[1] == 'X');
 }
 
-static int digit_value(char digit)
-{
-	if (digit >= '0' && digit <= '9')
-		return digit - '0';
-	if (digit >= 'a' && digit <= 'f')
-		return digit - 'a' + 10;
-	if (digit >= 'A' && digit <= 'F')
-		return digit - 'A' + 10;
-	return -1;
-}
-
 int qd_hex_parse(struct qd_bytes text, uint8_t *bytes, size_t capacity, struct qd_error *error)
 {
 	const char *digits = text.data;
@@ -30,14 +21,14 @@ int qd_hex_parse(struct qd_bytes text, uint8_t *bytes, size_t capacity, struct q
 	size_t length = 0;
 
 	for (size_t i = PREFIX_BYTES; valid && i < text.length; i++)
-		valid = digit_value(digits[i]) >= 0;
+		valid = qd_hex_value(digits[i]) >= 0;
 	if (!valid)
 		return qd_fail(error, QD_RC_BAD_DATA,
 		               "'%.*s' is not 0x and up to %zu pairs of hex digits",
 		               (int)QD_MIN(text.length, QUOTED_MAX), digits, capacity);
 	for (size_t i = PREFIX_BYTES; i < text.length; i += 2)
 		bytes[length++] =
-			(uint8_t)(digit_value(digits[i]) * 16 + digit_value(digits[i + 1]));
+			(uint8_t)(qd_hex_value(digits[i]) * 16 + qd_hex_value(digits[i + 1]));
 	memset(bytes + length, 0, capacity - length);
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* json.c - load json-c, and turn its complaints into errors. */
 #include "format/json.h"
 
+#include "base/ascii.h"
 #include "format/escape.h"
 
 #include <limits.h>
@@ -93,11 +94,6 @@ static int parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd_
 	return fail_at(parser, text, end, qd_json_c.json_tokener_error_desc(cause), error);
 }
 
-static bool is_digit(char byte)
-{
-	return byte >= '0' && byte <= '9';
-}
-
 /* ---- The survey: a pass over the tokens, for what json-c does not tell ---- */
 
 struct survey {
@@ -129,7 +125,7 @@ static size_t take_digits(struct survey *survey)
 {
 	const char *start = survey->at;
 
-	while (survey->at < survey->end && is_digit(*survey->at))
+	while (survey->at < survey->end && qd_is_digit(*survey->at))
 		survey->at++;
 	if (survey->at == start)
 		survey->fault = "digit expected";
@@ -179,7 +175,7 @@ static bool take_token(struct survey *survey, struct qd_json_parser *parser)
 {
 	char first = *survey->at;
 
-	if (first == '-' || is_digit(first))
+	if (first == '-' || qd_is_digit(first))
 		return take_number(survey);
 	if (take_byte(survey, '"')) {
 		take_string(survey);

@@ -40,6 +40,11 @@ extern struct qd_json_c {
 	for (struct lh_entry * (member) = qd_json_c.json_object_get_object(object)->head;          \
 	     (member); (member) = (member)->next)
 
+static inline bool qd_json_is(struct json_object *value, enum json_type type)
+{
+	return qd_json_c.json_object_get_type(value) == type;
+}
+
 /* All zeros is ready for use. */
 struct qd_json_parser {
 	/*

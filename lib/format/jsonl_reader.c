@@ -47,11 +47,6 @@ static bool is_named(const struct member *member, const char *name)
 	       name[member->name_length] == '\0';
 }
 
-static bool is_a(struct json_object *value, enum json_type type)
-{
-	return qd_json_c.json_object_get_type(value) == type;
-}
-
 static int refuse_type(const char *wanted, struct qd_error *error)
 {
 	return qd_fail(error, QD_RC_BAD_DATA, "it must be %s", wanted);
@@ -65,7 +60,7 @@ static int read_bytes(struct qd_jsonl_reader *reader, struct json_object *value,
 {
 	struct qd_buffer *decoded = &reader->decoded;
 
-	if (!is_a(value, json_type_string))
+	if (!qd_json_is(value, json_type_string))
 		return refuse_type("a string", error);
 	bytes->data = qd_json_c.json_object_get_string(value);
 	bytes->length = (size_t)qd_json_c.json_object_get_string_len(value);
@@ -123,10 +118,10 @@ static int read_integer(const struct qd_jsonl_reader *reader, struct json_object
 	bool is_whole;
 
 	*number = qd_json_c.json_object_get_int64(value);
-	if (is_a(value, json_type_double))
+	if (qd_json_is(value, json_type_double))
 		is_whole = read_whole_real(value, number);
 	else
-		is_whole = is_a(value, json_type_int) && is_exact(reader, value, *number);
+		is_whole = qd_json_is(value, json_type_int) && is_exact(reader, value, *number);
 	if (is_whole && *number >= lowest && *number <= highest)
 		return 0;
 	return qd_fail(error, QD_RC_BAD_DATA,
@@ -209,8 +204,9 @@ static int read_field(struct qd_jsonl_reader *reader, const struct qd_field *fie
 		return read_seq(reader, member->value, place, error);
 	case QD_FIELD_PERSISTENCE:
 		*(int32_t *)place = qd_json_c.json_object_get_boolean(member->value);
-		return is_a(member->value, json_type_boolean) ? 0
-		                                              : refuse_type("true or false", error);
+		return qd_json_is(member->value, json_type_boolean)
+		               ? 0
+		               : refuse_type("true or false", error);
 	default:
 		rc = read_text(reader, member->value, member->is_base64, &text, error);
 		return rc != 0 ? rc : read_text_field(field, text, place, error);
@@ -279,7 +275,7 @@ static int read_typed_value(struct qd_jsonl_reader *reader, struct json_object *
 		else
 			has_others = true;
 	}
-	if (has_others || !value || !is_a(type, json_type_string))
+	if (has_others || !value || !qd_json_is(type, json_type_string))
 		return refuse_type("a plain value, or an object with a type and a value", error);
 	name = qd_json_c.json_object_get_string(type);
 	property->type = QD_TYPE_STRING;
@@ -359,7 +355,7 @@ typedef int member_reader(struct qd_jsonl_reader *reader, const struct member *m
 static int read_object(struct qd_jsonl_reader *reader, struct json_object *object,
                        member_reader *read_member, struct qd_error *error)
 {
-	if (!is_a(object, json_type_object))
+	if (!qd_json_is(object, json_type_object))
 		return refuse_type("a JSON object", error);
 	QD_JSON_EACH_MEMBER (entry, object) {
 		struct member member = member_of(lh_entry_k(entry), lh_entry_v(entry));

@@ -6,6 +6,7 @@
  */
 #include "format/mq_header.h"
 
+#include "base/ascii.h"
 #include "base/os.h"
 #include "format/ccsid.h"
 #include "format/constants.h"
@@ -106,7 +107,7 @@ static const char *digits_of(int64_t time_ms)
 	last_ms = time_ms;
 	qd_timestamp_format(time_ms, stamp);
 	for (size_t i = 0, length = 0; length < MOMENT_BYTES; i++)
-		if (stamp[i] >= '0' && stamp[i] <= '9')
+		if (qd_is_digit(stamp[i]))
 			digits[length++] = stamp[i];
 	return digits;
 }

@@ -7,6 +7,7 @@
  */
 #include "format/mqsc_words.h"
 
+#include "base/ascii.h"
 #include "format/text.h"
 
 static void drop_front(struct qd_buffer *buffer, size_t length)
@@ -15,11 +16,6 @@ static void drop_front(struct qd_buffer *buffer, size_t length)
 		return;
 	memmove(buffer->data, buffer->data + length, buffer->length - length);
 	buffer->length -= length;
-}
-
-static bool starts_with(struct qd_bytes text, const char *prefix)
-{
-	return text.length >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
 }
 
 void qd_mqsc_feed(struct qd_mqsc_lexer *lexer, struct qd_bytes text)
@@ -97,9 +93,9 @@ static bool is_dropped(struct qd_bytes line, bool continued)
 	const char *first = qd_mqsc_skip_blanks(line.data, end);
 	struct qd_bytes rest = { first, (size_t)(end - first) };
 
-	if (rest.length == 0 || starts_with(continued ? line : rest, "*"))
+	if (rest.length == 0 || qd_bytes_start_with(continued ? line : rest, "*"))
 		return true;
-	return starts_with(rest, "--") &&
+	return qd_bytes_start_with(rest, "--") &&
 	       (!continued || rest.length == 2 || qd_mqsc_blank(first + 2, end) > 0);
 }
 

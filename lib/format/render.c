@@ -7,6 +7,7 @@
  */
 #include "format/render.h"
 
+#include "base/ascii.h"
 #include "format/descriptor.h"
 #include "format/escape.h"
 #include "format/jsonl_writer.h"
@@ -157,7 +158,7 @@ static int render_converted(struct qd_renderer *renderer, const struct qd_messag
 
 	qd_buffer_clear(&renderer->converted);
 	/* A header that is still in the body has numbers in it, which conversion would ruin. */
-	if (strncmp(descriptor.format, MQ_HEADER_PREFIX, strlen(MQ_HEADER_PREFIX)) == 0)
+	if (qd_starts_with(descriptor.format, MQ_HEADER_PREFIX))
 		return qd_fail(error, QD_RC_BAD_DATA,
 		               "its body starts with an MQ header, which cannot be converted");
 	rc = qd_convert(&renderer->converter, descriptor.ccsid, renderer->to_ccsid, message->body,

@@ -7,6 +7,7 @@
 #include "format/rfh2.h"
 
 #include "format/descriptor.h"
+#include "format/escape.h"
 #include "format/property.h"
 
 #define FOLDER_ALIGNMENT 4
@@ -105,8 +106,8 @@ static void add_property(const struct qd_property *property, struct qd_buffer *o
 		qd_buffer_printf(out, "%.17g", property->real);
 	else if (type != QD_TYPE_BYTES && type != QD_TYPE_NULL)
 		qd_buffer_printf(out, "%lld", (long long)property->integer);
-	for (size_t i = 0; type == QD_TYPE_BYTES && i < property->bytes.length; i++)
-		qd_buffer_printf(out, "%02X", ((const uint8_t *)property->bytes.data)[i]);
+	else if (type == QD_TYPE_BYTES)
+		qd_hex_encode_upper(out, property->bytes);
 	qd_buffer_printf(out, "</%s>", property->name);
 }
 

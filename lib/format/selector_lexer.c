@@ -1,6 +1,8 @@
 /* selector_lexer.c - cut a selector into tokens, and report mistakes by their place. */
 #include "format/selector_private.h"
 
+#include "base/ascii.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -55,20 +57,15 @@ void qd_selector_refuse(struct qd_selector_parser *parser, const char *place, co
 		             column, cause);
 }
 
-static bool is_digit(char character)
-{
-	return character >= '0' && character <= '9';
-}
-
 static bool starts_word(char character)
 {
-	return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z') ||
-	       character == '_' || character == '$' || (uint8_t)character >= 0x80;
+	return qd_is_letter(character) || character == '_' || character == '$' ||
+	       (uint8_t)character >= 0x80;
 }
 
 static bool continues_word(char character)
 {
-	return starts_word(character) || is_digit(character) || character == '.';
+	return starts_word(character) || qd_is_digit(character) || character == '.';
 }
 
 /* Each scanner sets the token's kind and returns where it ends. */
@@ -117,7 +114,7 @@ static const char *scan_real(struct qd_selector_parser *parser, const char *at)
 	if (*at == 'e' || *at == 'E') {
 		const char *exponent = at + 1 + (at[1] == '+' || at[1] == '-');
 
-		if (is_digit(*exponent))
+		if (qd_is_digit(*exponent))
 			at = exponent + strspn(exponent, DIGITS);
 	}
 	return at;
@@ -133,7 +130,7 @@ static const char *scan_integer(struct qd_selector_parser *parser, const char *s
 	parser->token.integer = strtoull(start, &end, 0);
 	if (errno != 0 || parser->token.integer > INTEGER_MAX)
 		qd_selector_refuse(parser, start, "this number does not fit in 64 bits");
-	else if (is_digit(*end))
+	else if (qd_is_digit(*end))
 		qd_selector_refuse(parser, start, "a number that starts with 0 is octal");
 	return end + (*end == 'L' || *end == 'l');
 }
@@ -178,7 +175,7 @@ void qd_selector_advance(struct qd_selector_parser *parser)
 		end = scan_quoted(parser, start);
 	} else if (strncasecmp(start, BYTES_OPENING, strlen(BYTES_OPENING)) == 0) {
 		end = scan_bytes(parser, start);
-	} else if (is_digit(start[*start == '.' ? 1 : 0])) {
+	} else if (qd_is_digit(start[*start == '.' ? 1 : 0])) {
 		end = scan_number(parser, start);
 	} else if (starts_word(*start)) {
 		end = scan_word(parser, start);

@@ -1,4 +1,5 @@
 /* selector_operands.c - what a selector's names, literals and functions stand for in SQL. */
+#include "base/ascii.h"
 #include "base/spelling.h"
 #include "format/constants.h"
 #include "format/id.h"
@@ -88,7 +89,7 @@ static const struct function {
 
 static const char *after_prefix(const char *text, const char *prefix)
 {
-	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+	return qd_starts_with(text, prefix) ? text + strlen(prefix) : NULL;
 }
 
 void qd_selector_splice(struct qd_selector_parser *parser, size_t start, size_t end,
@@ -362,7 +363,7 @@ static const char *after_step(const char *at)
 	if (*at != '[')
 		return NULL;
 	at += after_prefix(at, "[#-") ? strlen("[#-") : 1;
-	length = strspn(at, "0123456789");
+	length = qd_leading_digits(at);
 	return length > 0 && at[length] == ']' ? at + length + 1 : NULL;
 }
 

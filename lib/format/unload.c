@@ -6,7 +6,9 @@
  */
 #include "format/unload.h"
 
+#include "base/ascii.h"
 #include "base/os.h"
+#include "format/escape.h"
 #include "format/number.h"
 #include "format/text.h"
 
@@ -135,21 +137,13 @@ bool qd_unload_is_blank(struct qd_bytes entry)
 
 /* ---- Reading data ---- */
 
-static int digit_of(uint8_t byte)
-{
-	byte = upper(byte);
-	if (byte >= '0' && byte <= '9')
-		return byte - '0';
-	return byte >= 'A' && byte <= 'F' ? byte - 'A' + 10 : -1;
-}
-
 /* What follows the digits is for people.  A letter right against them is damage, though. */
 static int read_hex(struct qd_scanner line, struct qd_buffer *out, struct qd_error *error)
 {
 	skip_spaces(&line);
-	while (line.left > 0 && digit_of(*line.at) >= 0) {
-		int high = digit_of(qd_scan_byte(&line));
-		int low = digit_of(qd_scan_byte(&line));
+	while (line.left > 0 && qd_hex_value(*line.at) >= 0) {
+		int high = qd_hex_value(qd_scan_byte(&line));
+		int low = qd_hex_value(qd_scan_byte(&line));
 
 		if (low < 0)
 			return qd_fail(error, QD_RC_BAD_DATA, "it has an odd number of hex digits");
@@ -339,17 +333,6 @@ void qd_unload_heading(struct qd_buffer *out)
 	                 ctime_r(&now, created) ? created : "\n");
 }
 
-static void add_hex(const uint8_t *bytes, size_t length, struct qd_buffer *out)
-{
-	static const char digits[] = "0123456789ABCDEF";
-	char *to = qd_buffer_extend(out, 2 * length);
-
-	for (size_t i = 0; to && i < length; i++) {
-		*to++ = digits[bytes[i] >> 4];
-		*to++ = digits[bytes[i] & 15];
-	}
-}
-
 /* A control byte in text could end the line, and start a field of its own. */
 static void add_field(const struct field *field, const uint8_t *place, struct qd_buffer *out)
 {
@@ -359,7 +342,7 @@ static void add_field(const struct field *field, const uint8_t *place, struct qd
 	if (field->type == NUMBER)
 		qd_buffer_printf(out, "%d", (int32_t)qd_get_le32(place));
 	else if (field->type == HEX)
-		add_hex(place, field->size, out);
+		qd_hex_encode_upper(out, (struct qd_bytes){ place, field->size });
 	for (size_t i = 0; field->type == TEXT && i < field->size; i++)
 		qd_buffer_add_byte(out, place[i] < ' ' ? '.' : place[i]);
 	qd_buffer_add_byte(out, '\n');
@@ -373,7 +356,7 @@ static void add_data(struct qd_bytes data, struct qd_buffer *out)
 		struct qd_bytes line = qd_scan_bytes(&rest, QD_MIN(rest.left, LINE_BYTES));
 
 		qd_buffer_add_text(out, "X ");
-		add_hex(line.data, line.length, out);
+		qd_hex_encode_upper(out, line);
 		qd_buffer_add_byte(out, '\n');
 	} while (rest.left > 0);
 }

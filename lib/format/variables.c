@@ -1,6 +1,7 @@
 /* variables.c - the QDECK_* variables through which a command learns about a message. */
 #include "format/variables.h"
 
+#include "base/ascii.h"
 #include "format/column.h"
 
 #include <ctype.h>
@@ -18,7 +19,7 @@ void qd_variables_add(struct qd_variables *variables, const char *name, const ch
 static void remove_inherited_properties(struct qd_buffer *text)
 {
 	for (char **setting = environ; *setting; setting++) {
-		if (strncmp(*setting, PROPERTY_PREFIX, strlen(PROPERTY_PREFIX)) != 0)
+		if (!qd_starts_with(*setting, PROPERTY_PREFIX))
 			continue;
 		qd_buffer_add(text, *setting, strcspn(*setting, "="));
 		qd_buffer_add_byte(text, '\0');

@@ -10,6 +10,7 @@
  */
 #include "job/jcl.h"
 
+#include "base/ascii.h"
 #include "base/hash.h"
 #include "base/spelling.h"
 #include "format/escape.h"
@@ -144,11 +145,6 @@ static struct line take_line(struct reader *reader)
 	return line;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_blank(struct line line)
 {
 	skip_blanks(&line);
@@ -157,7 +153,7 @@ static bool is_blank(struct line line)
 
 static bool is_comment(const char *start)
 {
-	return starts_with(start, "//*") || is_blank(line_at(start));
+	return qd_starts_with(start, "//*") || is_blank(line_at(start));
 }
 
 /* ---- Continuations ---- */
@@ -181,7 +177,7 @@ static bool is_continued(const struct reader *reader, bool is_quoted)
 
 	while (*start != '\0' && is_comment(start))
 		start = line_after(start);
-	if (!starts_with(start, "//"))
+	if (!qd_starts_with(start, "//"))
 		return false;
 	line = line_at(start);
 	line.at += PREFIX_BYTES;
@@ -261,7 +257,8 @@ static void refuse_typographic_quote(struct reader *reader, struct line line)
 {
 	for (bool is_quoted = false; line.at < line.end; line.at++) {
 		is_quoted ^= *line.at == '\'';
-		if (!is_quoted && strchr("=(,", *line.at) && starts_with(line.at + 1, LEFT_QUOTE))
+		if (!is_quoted && strchr("=(,", *line.at) &&
+		    qd_starts_with(line.at + 1, LEFT_QUOTE))
 			qd_jcl_error(reader->job, reader->place,
 			             "a value starts with a typographic quote; write ' for it");
 	}
@@ -358,11 +355,11 @@ static bool read_data(struct reader *reader, struct qd_jcl_statement *statement,
 	const char *start = reader->next;
 
 	statement->data_line = reader->place.line + 1;
-	while (*reader->next != '\0' && !starts_with(reader->next, delimiter) &&
-	       !(ends_at_statement && starts_with(reader->next, "//")))
+	while (*reader->next != '\0' && !qd_starts_with(reader->next, delimiter) &&
+	       !(ends_at_statement && qd_starts_with(reader->next, "//")))
 		(void)take_line(reader);
 	statement->data = (struct qd_bytes){ start, (size_t)(reader->next - start) };
-	if (!starts_with(reader->next, delimiter))
+	if (!qd_starts_with(reader->next, delimiter))
 		return false;
 	(void)take_line(reader);
 	return true;
@@ -392,7 +389,7 @@ static void read_data_of(struct reader *reader, struct qd_jcl_statement *stateme
 static bool looks_like_statement(struct line line)
 {
 	skip_blanks(&line);
-	if (starts_with(line.at, "//"))
+	if (qd_starts_with(line.at, "//"))
 		return true;
 	if (*line.at != '/')
 		return false;
@@ -483,7 +480,7 @@ static bool is_null_statement(const char *start)
 {
 	struct line line = line_at(start);
 
-	if (!starts_with(start, "//"))
+	if (!qd_starts_with(start, "//"))
 		return false;
 	line.at += PREFIX_BYTES;
 	return is_blank(line);
@@ -496,7 +493,8 @@ static void pass_over_rest(struct reader *reader)
 	while (*reader->next != '\0') {
 		const char *start = take_line(reader).start;
 
-		if (starts_with(start, "//") && !is_comment(start) && !is_null_statement(start)) {
+		if (qd_starts_with(start, "//") && !is_comment(start) &&
+		    !is_null_statement(start)) {
 			qd_jcl_warn(reader->job, reader->place,
 			            "the job ended with the // of line %zu; the rest is not read",
 			            last);
@@ -524,7 +522,7 @@ void qd_jcl_split_statements(struct qd_job *job, const char *file, const char *t
 {
 	struct reader reader = { job, text, .place.file = file };
 
-	if (starts_with(text, "#!"))
+	if (qd_starts_with(text, "#!"))
 		(void)take_line(&reader);
 	while (*reader.next != '\0' && !is_null_statement(reader.next) && job->failure == 0) {
 		struct qd_jcl_statement statement = {
@@ -535,9 +533,9 @@ void qd_jcl_split_statements(struct qd_job *job, const char *file, const char *t
 			(void)take_line(&reader);
 			continue;
 		}
-		if (starts_with(reader.next, "/*"))
+		if (qd_starts_with(reader.next, "/*"))
 			pass_over_control(&reader);
-		else if (starts_with(reader.next, "//"))
+		else if (qd_starts_with(reader.next, "//"))
 			read_statement(&reader, &statement);
 		else
 			read_stray_lines(&reader, &statement);

@@ -1,6 +1,7 @@
 /* value.c - a property's value: from a program's memory and back, and from one type to another. */
 #include "mqi/message.h"
 
+#include "format/escape.h"
 #include "format/property.h"
 
 #include <inttypes.h>
@@ -129,8 +130,7 @@ static void spell(struct qd_property *property, struct qd_buffer *text)
 		qd_buffer_printf(text, "%.17g", property->real);
 	else if (property->type != QD_TYPE_BYTES)
 		qd_buffer_printf(text, "%" PRId64, property->integer);
-	for (size_t i = 0; i < property->bytes.length; i++)
-		qd_buffer_printf(text, "%02X", ((const uint8_t *)property->bytes.data)[i]);
+	qd_hex_encode_upper(text, property->bytes);
 	property->bytes = qd_buffer_bytes(text);
 }
 

@@ -1,6 +1,7 @@
 /* conn.c - DISPLAY CONN and RESOLVE CONN: units of work between the two phases of a commit. */
 #include "mqsc/display.h"
 
+#include "base/ascii.h"
 #include "format/timestamp.h"
 #include "qdeck-database.h"
 
@@ -61,7 +62,7 @@ const struct qd_mqsc_view qd_mqsc_conn_view = {
 
 static bool is_id(const char *text)
 {
-	size_t digits = strspn(text, "0123456789");
+	size_t digits = qd_leading_digits(text);
 
 	return digits > 0 && digits <= ID_DIGITS && text[digits] == '\0';
 }

@@ -36,7 +36,7 @@ static void commit_deferred(struct qd_mqsc_session *session)
 	if (qd_object_flush(session->connection, &error) != 0) {
 		qd_buffer_clear(&session->out);
 		qd_error_append(&error, "; %" PRIu64 " command%s, from this line on, may be lost",
-		                session->deferred_count, session->deferred_count == 1 ? "" : "s");
+		                session->deferred_count, qd_plural(session->deferred_count));
 		session->complain(session->context, session->deferred_line, &error);
 		session->failed_count += session->deferred_count;
 	}

@@ -6,6 +6,8 @@
  */
 #include "qmgr/account.h"
 
+#include "base/ascii.h"
+
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
@@ -22,7 +24,7 @@ static bool is_number(const char *text, id_t *id)
 	unsigned long long number = strtoull(text, NULL, 10);
 
 	*id = (id_t)number;
-	return text[0] != '\0' && text[strspn(text, "0123456789")] == '\0' && number < QD_NO_USER;
+	return qd_is_all_digits(text) && number < QD_NO_USER;
 }
 
 /* The entry points into text. */

@@ -5,6 +5,7 @@
  */
 #include "qmgr/catalog_private.h"
 
+#include "base/ascii.h"
 #include "base/name.h"
 #include "base/os.h"
 #include "base/spelling.h"
@@ -19,7 +20,7 @@ static int note_defined_queue(void *context, const char *name, struct qd_error *
 	bool *any_defined = context;
 
 	(void)error;
-	if (strncmp(name, QD_INTERNAL_PREFIX, strlen(QD_INTERNAL_PREFIX)) != 0)
+	if (!qd_starts_with(name, QD_INTERNAL_PREFIX))
 		*any_defined = true;
 	return 0;
 }

@@ -9,6 +9,7 @@
  */
 #include "qmgr/catalog_private.h"
 
+#include "base/ascii.h"
 #include "base/os.h"
 #include "qmgr/authrec.h"
 #include "qmgr/dynamic.h"
@@ -338,7 +339,7 @@ static int check_allowed(const struct qd_entry *entry, enum qd_catalog_action ac
 {
 	const struct qd_object_class *class = entry->class;
 
-	if (strncmp(entry->name, QD_INTERNAL_PREFIX, strlen(QD_INTERNAL_PREFIX)) == 0)
+	if (qd_starts_with(entry->name, QD_INTERNAL_PREFIX))
 		return qd_fail(error, QD_RC_OBJECT_NAME_ERROR,
 		               "%s is reserved; names that start with %s are qdeck's own",
 		               entry->name, QD_INTERNAL_PREFIX);

@@ -6,6 +6,7 @@
  */
 #include "qmgr/catalog_private.h"
 
+#include "base/ascii.h"
 #include "base/os.h"
 #include "format/constants.h"
 #include "format/number.h"
@@ -214,7 +215,7 @@ static bool is_configuration(const struct qd_entry *entry)
 		return false;
 	return entry->class->type != QD_OBJECT_QLOCAL ||
 	       (!qd_entry_is(entry, "DEFTYPE", "TEMPDYN") &&
-	        strncmp(entry->name, QD_MANAGED_PREFIX, strlen(QD_MANAGED_PREFIX)) != 0);
+	        !qd_starts_with(entry->name, QD_MANAGED_PREFIX));
 }
 
 /* The change that turns the events on has one, and so has the change that turns them off. */

@@ -7,6 +7,7 @@
  */
 #include "qmgr/queue.h"
 
+#include "base/ascii.h"
 #include "base/name.h"
 #include "base/os.h"
 #include "qmgr/authority.h"
@@ -26,8 +27,7 @@
 
 static bool is_internal(const char *name)
 {
-	return qd_name_is_valid(name) &&
-	       strncmp(name, QD_INTERNAL_PREFIX, strlen(QD_INTERNAL_PREFIX)) == 0;
+	return qd_name_is_valid(name) && qd_starts_with(name, QD_INTERNAL_PREFIX);
 }
 
 /* ---- Definitions ---- */

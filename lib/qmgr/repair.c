@@ -4,6 +4,7 @@
  * The store is repaired without the definitions.  Afterwards each defined queue is given a log, and
  * each log that has had messages a definition.  Any step can be cut short and repeated.
  */
+#include "base/ascii.h"
 #include "base/name.h"
 #include "qmgr/catalog_private.h"
 #include "qmgr/connection.h"
@@ -102,7 +103,7 @@ static int define_logs(struct mending *mending, struct qd_names *defined, bool *
 		rc = qd_log_names(connection, &logs, error);
 	for (size_t i = 0; rc == 0 && i < logs.count; i++)
 		if (qd_name_is_valid(logs.names[i]) && !is_among(logs.names[i], defined) &&
-		    strncmp(logs.names[i], QD_INTERNAL_PREFIX, strlen(QD_INTERNAL_PREFIX)) != 0)
+		    !qd_starts_with(logs.names[i], QD_INTERNAL_PREFIX))
 			rc = define_queue(mending, connection, logs.names[i], error);
 	for (size_t i = 0; rc == 0 && i < defined->count; i++)
 		*lacks_logs |= !is_among(defined->names[i], &logs);

@@ -9,6 +9,7 @@
  */
 #include "qmgr/subscription.h"
 
+#include "base/ascii.h"
 #include "base/os.h"
 #include "format/id.h"
 #include "format/selector.h"
@@ -154,7 +155,7 @@ static int check_destination(const struct qd_entry *entry, struct qd_error *erro
 		return qd_fail(
 			error, QD_RC_INVALID_DESTINATION,
 			"a subscription needs a DEST, or DESTCLAS(MANAGED) for a queue of its own");
-	if (strncmp(queue, QD_INTERNAL_PREFIX, strlen(QD_INTERNAL_PREFIX)) == 0)
+	if (qd_starts_with(queue, QD_INTERNAL_PREFIX))
 		return qd_fail(error, QD_RC_INVALID_DESTINATION,
 		               "%s is the queue manager's own, and cannot be a destination", queue);
 	return 0;

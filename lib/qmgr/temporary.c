@@ -6,6 +6,7 @@
  */
 #include "qmgr/temporary.h"
 
+#include "base/ascii.h"
 #include "base/os.h"
 #include "qmgr/dynamic.h"
 #include "qmgr/subscription.h"
@@ -176,8 +177,7 @@ static int drop_if_stray(void *context, const char *name, struct qd_error *error
 	struct qd_entry subscription = { 0 };
 	struct qd_entry queue;
 
-	if (strncmp(name, QD_MANAGED_PREFIX, strlen(QD_MANAGED_PREFIX)) != 0 &&
-	    !qd_is_generated_name(name))
+	if (!qd_starts_with(name, QD_MANAGED_PREFIX) && !qd_is_generated_name(name))
 		return 0;
 	if (qd_entry_init(&queue, QD_OBJECT_QLOCAL, name, error) == 0 &&
 	    is_undefined(catalog, &queue) &&

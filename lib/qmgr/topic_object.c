@@ -7,6 +7,7 @@
  */
 #include "qmgr/topic_object.h"
 
+#include "base/ascii.h"
 #include "format/topic.h"
 #include "qmgr/cluster.h"
 
@@ -133,7 +134,7 @@ static int check_string(struct qd_change *change, const char *topic, struct qd_e
 		return check_new_string(change, topic, error);
 
 	/* IBM's own objects have none, and its dumps define them. */
-	if (strncmp(entry->name, SYSTEM_PREFIX, strlen(SYSTEM_PREFIX)) != 0)
+	if (!qd_starts_with(entry->name, SYSTEM_PREFIX))
 		return qd_fail(error, QD_RC_TOPIC_STRING_ERROR, "the topic %s needs a TOPICSTR",
 		               entry->name);
 	return 0;

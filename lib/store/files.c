@@ -1,6 +1,8 @@
 /* files.c - the names of a queue's files, and the reserve that lets a full disk be drained. */
 #include "store/files.h"
 
+#include "base/ascii.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,9 +12,7 @@
 
 static bool is_plain(char character, bool first)
 {
-	return (character >= 'A' && character <= 'Z') || (character >= 'a' && character <= 'z') ||
-	       (character >= '0' && character <= '9') || character == '_' ||
-	       (character == '.' && !first);
+	return qd_is_alphanumeric(character) || character == '_' || (character == '.' && !first);
 }
 
 struct qd_file_name qd_file_name_of(const char *queue, const char *suffix)

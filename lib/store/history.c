@@ -6,6 +6,7 @@
  */
 #include "store/history.h"
 
+#include "base/ascii.h"
 #include "store/files.h"
 
 #include <fcntl.h>
@@ -53,7 +54,7 @@ static bool note_file(void *context, const char *name)
 		return true;
 	file.time_ms = strtoll(rest + 1, &rest, 10);
 	memcpy(file.name, name, strlen(name) + 1);
-	if (strncmp(rest, QD_LOG_SUFFIX, strlen(QD_LOG_SUFFIX)) == 0)
+	if (qd_starts_with(rest, QD_LOG_SUFFIX))
 		qd_buffer_add(context, &file, sizeof(file));
 	return true;
 }

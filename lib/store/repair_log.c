@@ -269,7 +269,7 @@ static int write_successor(struct salvage *salvage, const char *damage, struct q
 	reason = qd_sift(&sifting, error);
 	qd_repair_say(salvage->repair, QD_REPAIR_DONE,
 	              "%s has a new log, with %" PRIu64 " message%s", salvage->name, sifting.saved,
-	              sifting.saved == 1 ? "" : "s");
+	              qd_plural(sifting.saved));
 	return reason;
 }
 

@@ -8,6 +8,8 @@
  */
 #include "store/repair.h"
 
+#include "base/ascii.h"
+
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -149,7 +151,7 @@ static void tell_lines(char *text, const struct qd_repair_request *request)
 
 	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
 		for (size_t kind = 0; kind < QD_COUNT_OF(labels); kind++)
-			if (strncmp(line, labels[kind], strlen(labels[kind])) == 0)
+			if (qd_starts_with(line, labels[kind]))
 				request->listen(request->context, (enum qd_repair_kind)kind, line);
 }
 

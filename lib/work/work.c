@@ -126,7 +126,7 @@ static int fail_open(const struct qd_run *run, int64_t cooling_ms, struct qd_err
 
 	qd_error_set(error, QD_RC_CIRCUIT_OPEN,
 	             "the circuit of %s is open after %" PRIu64 " failure%s in a row",
-	             run->queue_name, run->breaker.failures, run->breaker.failures == 1 ? "" : "s");
+	             run->queue_name, run->breaker.failures, qd_plural(run->breaker.failures));
 	if (cooling_ms > 0)
 		qd_error_append(error, "; the next trial is due in %s",
 		                qd_duration_format(seconds * QD_MS_PER_SECOND, left));
