@@ -179,11 +179,6 @@ static void refuse_mistakes(const struct qd_alert_options *options)
 		             "give --silence a run of its own");
 }
 
-static void relay(struct qd_bytes output)
-{
-	(void)fwrite(output.data, 1, output.length, stderr);
-}
-
 static void complain(const struct qd_error *error)
 {
 	(void)qd_cli_report(error);
@@ -218,7 +213,7 @@ int main(int argc, char *argv[])
 	struct settings settings = {
 		.alert.name = "",
 		.alert.hook_timeout_ms = HOOK_TIMEOUT_MS,
-		.alert.relay = relay,
+		.alert.relay = qd_cli_relay_errors,
 		.alert.complain = complain,
 		.alert.is_cancelled = qd_cli_interruption(),
 	};

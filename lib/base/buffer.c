@@ -69,6 +69,24 @@ void qd_buffer_printf(struct qd_buffer *buffer, const char *format, ...)
 	}
 }
 
+void *qd_buffer_insert(struct qd_buffer *buffer, size_t offset, size_t length)
+{
+	size_t after = buffer->length - offset;
+
+	if (!qd_buffer_extend(buffer, length))
+		return NULL;
+	memmove(buffer->data + offset + length, buffer->data + offset, after);
+	return buffer->data + offset;
+}
+
+void qd_buffer_remove(struct qd_buffer *buffer, size_t offset, size_t length)
+{
+	if (length == 0)
+		return;
+	buffer->length -= length;
+	memmove(buffer->data + offset, buffer->data + offset + length, buffer->length - offset);
+}
+
 const char *qd_buffer_text(struct qd_buffer *buffer)
 {
 	uint8_t *end = qd_buffer_reserve(buffer, 1);

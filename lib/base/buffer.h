@@ -92,6 +92,12 @@ void qd_buffer_add_le32(struct qd_buffer *buffer, uint32_t value);
 void qd_buffer_add_le64(struct qd_buffer *buffer, uint64_t value);
 void qd_buffer_printf(struct qd_buffer *buffer, const char *format, ...) QD_PRINTF(2, 3);
 
+/* Opens a gap at offset for the caller to fill, or returns NULL. */
+void *qd_buffer_insert(struct qd_buffer *buffer, size_t offset, size_t length);
+
+/* Takes bytes out, and closes the gap. */
+void qd_buffer_remove(struct qd_buffer *buffer, size_t offset, size_t length);
+
 /* The contents with a NUL after them, which the length does not count; "" after a failure. */
 const char *qd_buffer_text(struct qd_buffer *buffer);
 

@@ -1,6 +1,7 @@
 /* clock.c - the wall clock in milliseconds, and deadlines. */
 #include "base/clock.h"
 
+#include "base/bytes.h"
 #include "base/os.h"
 #include "qdeck.h"
 
@@ -28,4 +29,9 @@ int64_t qd_deadline_left_ms(int64_t deadline)
 		return QD_WAIT_FOREVER;
 	left_ns = deadline - qd_os_monotonic_ns();
 	return left_ns > 0 ? (left_ns + QD_NS_PER_MS - 1) / QD_NS_PER_MS : 0;
+}
+
+int64_t qd_timestamp_to_ns(int64_t time_ms)
+{
+	return QD_MIN(QD_MAX(time_ms, 0), INT64_MAX / QD_NS_PER_MS) * QD_NS_PER_MS;
 }

@@ -1,4 +1,4 @@
-/* clock.h - deadlines, on the clock that never jumps. */
+/* clock.h - deadlines, on the clock that never jumps; and moments in nanoseconds. */
 #ifndef QD_BASE_CLOCK_H
 #define QD_BASE_CLOCK_H
 
@@ -15,5 +15,8 @@ static inline int64_t qd_shorter_wait_ms(int64_t a_ms, int64_t b_ms)
 {
 	return (uint64_t)a_ms < (uint64_t)b_ms ? a_ms : b_ms;
 }
+
+/* Held within what nanoseconds from the epoch can count: the years 1970 to 2262. */
+int64_t qd_timestamp_to_ns(int64_t time_ms);
 
 #endif

@@ -5,9 +5,9 @@
  */
 #include "cli/export.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "format/descriptor.h"
-#include "format/timestamp.h"
 
 #define BLANKS_MAX QD_MIB /* before the first byte that tells the format */
 

@@ -31,15 +31,13 @@ static struct page *find(const struct qd_seq_set *set, uint64_t seq, size_t *ind
 
 int qd_seq_set_add(struct qd_seq_set *set, uint64_t seq, struct qd_error *error)
 {
-	size_t count = QD_ITEM_COUNT(&set->pages, struct page);
 	size_t index;
 	struct page *page = find(set, seq, &index);
 
 	if (!page) {
-		if (!qd_buffer_extend(&set->pages, sizeof(*page)))
+		page = qd_buffer_insert(&set->pages, index * sizeof(*page), sizeof(*page));
+		if (!page)
 			return qd_fail_memory(error);
-		page = QD_ITEMS(&set->pages, struct page) + index;
-		memmove(page + 1, page, (count - index) * sizeof(*page));
 		*page = (struct page){ .number = seq / PAGE_SEQS };
 	}
 	page->bits[seq % PAGE_SEQS / CHAR_BIT] |= (uint8_t)(1U << seq % CHAR_BIT);

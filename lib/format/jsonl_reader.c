@@ -6,6 +6,7 @@
  */
 #include "format/jsonl_reader.h"
 
+#include "base/clock.h"
 #include "base/spelling.h"
 #include "format/base64.h"
 #include "format/descriptor.h"

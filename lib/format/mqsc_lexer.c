@@ -10,19 +10,11 @@
 #include "base/ascii.h"
 #include "format/text.h"
 
-static void drop_front(struct qd_buffer *buffer, size_t length)
-{
-	if (length == 0)
-		return;
-	memmove(buffer->data, buffer->data + length, buffer->length - length);
-	buffer->length -= length;
-}
-
 void qd_mqsc_feed(struct qd_mqsc_lexer *lexer, struct qd_bytes text)
 {
 	if (lexer->ended)
 		return;
-	drop_front(&lexer->input, lexer->input_at);
+	qd_buffer_remove(&lexer->input, 0, lexer->input_at);
 	lexer->input_at = 0;
 	qd_buffer_add(&lexer->input, text.data, text.length);
 	if (lexer->input.failed) {

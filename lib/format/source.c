@@ -49,14 +49,6 @@ static int read_into(struct qd_source *source, struct qd_buffer *buffer, struct 
 	return 0;
 }
 
-static void drop_front(struct qd_buffer *buffer, size_t length)
-{
-	if (length == 0)
-		return;
-	buffer->length -= length;
-	memmove(buffer->data, buffer->data + length, buffer->length);
-}
-
 /* Moves every whole character from the wide buffer to the window. */
 static int narrow(struct qd_source *source, struct qd_error *error)
 {
@@ -69,7 +61,7 @@ static int narrow(struct qd_source *source, struct qd_error *error)
 		return qd_fail(error, QD_RC_BAD_DATA, "the text is not valid %s",
 		               qd_ccsid_name(source->wide_ccsid, name));
 	if (rc == 0)
-		drop_front(&source->wide, source->wide.length - rest.length);
+		qd_buffer_remove(&source->wide, 0, source->wide.length - rest.length);
 	return rc;
 }
 
@@ -78,7 +70,7 @@ int qd_source_fill(struct qd_source *source, struct qd_error *error)
 	size_t held;
 	int rc = 0;
 
-	drop_front(&source->window, source->used);
+	qd_buffer_remove(&source->window, 0, source->used);
 	source->used = 0;
 	if (source->wide_ccsid == 0)
 		return read_into(source, &source->window, error);

@@ -292,8 +292,3 @@ void qd_stamp_format(int64_t time_ms, char date[QD_STAMP_BYTES], char time[QD_ST
 	    strftime(time, QD_STAMP_BYTES, "%H.%M.%S", &local) == 0)
 		date[0] = time[0] = '\0';
 }
-
-int64_t qd_timestamp_to_ns(int64_t time_ms)
-{
-	return QD_MIN(QD_MAX(time_ms, 0), INT64_MAX / QD_NS_PER_MS) * QD_NS_PER_MS;
-}

@@ -27,7 +27,4 @@ char *qd_timestamp_format(int64_t time_ms, char text[QD_TIMESTAMP_TEXT_BYTES]);
 /* As MQSC shows a moment, in local time: 2031-03-09 and 14.30.00.  For 0 both are empty. */
 void qd_stamp_format(int64_t time_ms, char date[QD_STAMP_BYTES], char time[QD_STAMP_BYTES]);
 
-/* Held within what nanoseconds from the epoch can count: the years 1970 to 2262. */
-int64_t qd_timestamp_to_ns(int64_t time_ms);
-
 #endif

@@ -142,12 +142,9 @@ void qd_entry_set(struct qd_entry *entry, const char *keyword, const char *value
 	struct qd_buffer *body = &entry->body;
 	char *pair = find_pair(entry, keyword);
 
-	if (pair) {
-		char *rest = past_text(past_text(pair));
-
-		memmove(pair, rest, (size_t)((char *)body->data + body->length - rest));
-		body->length -= (size_t)(rest - pair);
-	}
+	if (pair)
+		qd_buffer_remove(body, (size_t)(pair - (char *)body->data),
+		                 (size_t)(past_text(past_text(pair)) - pair));
 	if (strcmp(value, initial_text(entry, keyword)) != 0) {
 		qd_buffer_add(body, keyword, strlen(keyword) + 1);
 		qd_buffer_add(body, value, strlen(value) + 1);

@@ -317,11 +317,6 @@ static int fill_or_wait(struct qd_past *past, int64_t wait_ms, struct qd_error *
 
 /* ---- The calls ---- */
 
-static int64_t ns_of(int64_t time_ms)
-{
-	return QD_MIN(QD_MAX(time_ms, 0), INT64_MAX / QD_NS_PER_MS) * QD_NS_PER_MS;
-}
-
 static struct qd_bounds bounds_of(const struct qd_history_window *window)
 {
 	_Static_assert(QD_DEPARTURE_GOT == 1 << QD_CAUSE_GOT &&
@@ -334,9 +329,10 @@ static struct qd_bounds bounds_of(const struct qd_history_window *window)
 	return (struct qd_bounds){
 		.from_seq = QD_MAX(window->from_seq, 1),
 		.until_seq = window->until_seq != 0 ? window->until_seq : UINT64_MAX,
-		.from_ns = ns_of(window->from_ms),
-		.until_ns = window->until_ms != 0 ? ns_of(window->until_ms) : INT64_MAX,
-		.consumed_since_ns = ns_of(window->consumed_since_ms),
+		.from_ns = qd_timestamp_to_ns(window->from_ms),
+		.until_ns =
+			window->until_ms != 0 ? qd_timestamp_to_ns(window->until_ms) : INT64_MAX,
+		.consumed_since_ns = qd_timestamp_to_ns(window->consumed_since_ms),
 		.causes = asks_for_any ? ~0U : window->departures,
 	};
 }

@@ -182,8 +182,7 @@ int qd_route_plan(struct qd_store_queue *queue, const struct qd_bounds *bounds,
 		reason = find_first_leg(route, bounds->from_seq, &first, error);
 	if (reason != 0)
 		return reason;
-	route->legs.length -= first * sizeof(struct qd_leg);
-	memmove(route->legs.data, qd_route_leg(route, first), route->legs.length);
+	qd_buffer_remove(&route->legs, 0, first * sizeof(struct qd_leg));
 
 	for (size_t i = 0; reason == 0 && i < qd_route_length(route); i++) {
 		uint64_t before = i > 0 ? qd_route_leg(route, i - 1)->file.generation : 0;

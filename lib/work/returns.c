@@ -53,17 +53,15 @@ static void start_rest(struct qd_returns *returns)
 int qd_returns_add(struct qd_returns *returns, uint64_t seq, enum qd_return_kind kind, bool rests,
                    struct qd_error *error)
 {
-	size_t count = QD_ITEM_COUNT(&returns->entries, struct entry);
 	size_t index;
 	struct entry *entry = find(returns, seq, &index);
 
 	if (entry) {
 		returns->resting -= entry->rests;
 	} else {
-		if (!qd_buffer_extend(&returns->entries, sizeof(*entry)))
+		entry = qd_buffer_insert(&returns->entries, index * sizeof(*entry), sizeof(*entry));
+		if (!entry)
 			return qd_fail_memory(error);
-		entry = QD_ITEMS(&returns->entries, struct entry) + index;
-		memmove(entry + 1, entry, (count - index) * sizeof(*entry));
 	}
 	*entry = (struct entry){ seq, kind, rests };
 	if (rests && returns->resting++ == 0)
@@ -79,8 +77,7 @@ void qd_returns_remove(struct qd_returns *returns, uint64_t seq)
 	if (!entry)
 		return;
 	returns->resting -= entry->rests;
-	returns->entries.length -= sizeof(*entry);
-	memmove(entry, entry + 1, returns->entries.length - index * sizeof(*entry));
+	qd_buffer_remove(&returns->entries, index * sizeof(*entry), sizeof(*entry));
 	if (returns->entries.length == 0)
 		returns->rest_ms = 0;
 }

@@ -1,6 +1,7 @@
 /* times.c - a time that is read has a text that reads back to itself. */
 #include "fuzz.h"
 
+#include "base/clock.h"
 #include "format/timestamp.h"
 
 #define NOW_MS 1900000000000
