@@ -133,8 +133,9 @@ static void add_value(struct qd_json_writer *json, const char *key,
 	}
 }
 
-void qd_json_add_property(struct qd_json_writer *json, const char *key,
-                          const struct qd_property *property)
+/* Adds a property's value: plain if that reads back as the same type, else with its type. */
+static void add_property(struct qd_json_writer *json, const char *key,
+                         const struct qd_property *property)
 {
 	const char *label = type_label(property);
 
@@ -160,8 +161,7 @@ void qd_json_add_message(struct qd_json_writer *json, const struct qd_message *m
 	}
 	qd_json_begin_object(json, "properties");
 	for (size_t i = 0; i < descriptor->property_count; i++)
-		qd_json_add_property(json, descriptor->properties[i].name,
-		                     &descriptor->properties[i]);
+		add_property(json, descriptor->properties[i].name, &descriptor->properties[i]);
 	qd_json_end_object(json);
 	add_text_or_base64(json, "body", message->body);
 }
@@ -174,7 +174,7 @@ void qd_json_add_column(struct qd_json_writer *json, const struct qd_column *col
 	if (column->kind == QD_COLUMN_PROPERTY)
 		property = qd_property_find(message->descriptor, column->property);
 	if (property) {
-		qd_json_add_property(json, column->name, property);
+		add_property(json, column->name, property);
 	} else if (column->kind == QD_COLUMN_FIELD && qd_field_is_set(column->field, message)) {
 		add_field(json, column->name, column->field, message);
 	} else if (column->kind == QD_COLUMN_BODY) {

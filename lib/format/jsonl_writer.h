@@ -8,10 +8,6 @@
 /* Adds the message's members to an object that the caller has begun.  It has a descriptor. */
 void qd_json_add_message(struct qd_json_writer *json, const struct qd_message *message);
 
-/* Adds a property's value: plain if that reads back as the same type, else with its type. */
-void qd_json_add_property(struct qd_json_writer *json, const char *key,
-                          const struct qd_property *property);
-
 /* Adds one value under the column's name, as it is in the whole object; null if there is none. */
 void qd_json_add_column(struct qd_json_writer *json, const struct qd_column *column,
                         const struct qd_message *message);

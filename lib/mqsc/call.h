@@ -181,9 +181,6 @@ int qd_mqsc_locate(struct qd_mqsc_call *call, const struct qd_object_class **cla
 /* Reports a deletion that ended with rc, and returns what the command ends with. */
 int qd_mqsc_say_deleted(const struct qd_mqsc_call *call, int rc, bool may_be_missing);
 
-/* Adds a continuation, and the keyword with its value as it reads back (dump.c). */
-void qd_mqsc_dump_value(struct qd_buffer *out, const struct qd_value *value);
-
 /* Adds the command that the session's making asks for; it may change the object. */
 void qd_mqsc_make_command(struct qd_mqsc_session *session, const struct qd_object_class *class,
                           const char *name, struct qd_object *object);

@@ -21,7 +21,8 @@ static bool needs_quotes(const struct qd_attribute *attribute, struct qd_bytes i
 	       attribute->kind == QD_KIND_NAMES || attribute->kind == QD_KIND_LIST;
 }
 
-void qd_mqsc_dump_value(struct qd_buffer *out, const struct qd_value *value)
+/* Adds a continuation, and the keyword with its value as it reads back. */
+static void dump_value(struct qd_buffer *out, const struct qd_value *value)
 {
 	const struct qd_attribute *attribute = value->attribute;
 	const char *list = value->text;
@@ -52,13 +53,12 @@ static void add_differences(struct qd_buffer *out, const struct qd_object *objec
 
 		if (!(value->attribute->traits & QD_TRAIT_READ_ONLY) &&
 		    (!inherited || strcmp(inherited, value->text) != 0))
-			qd_mqsc_dump_value(out, value);
+			dump_value(out, value);
 	}
 	/* A blank value takes away an unlisted keyword that the object would inherit. */
 	for (size_t i = 0; i < model->count; i++)
 		if (!qd_object_value(object, model->values[i].attribute->keyword))
-			qd_mqsc_dump_value(out,
-			                   &(struct qd_value){ model->values[i].attribute, "" });
+			dump_value(out, &(struct qd_value){ model->values[i].attribute, "" });
 }
 
 static void add_head(struct qd_buffer *out, const char *verb, const struct qd_object_class *class,

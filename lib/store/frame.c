@@ -65,8 +65,8 @@ void qd_frames_stamp(const struct qd_log *log, uint8_t *frames, size_t length, u
 		            header_checksum(log, frames + at, offset + at));
 }
 
-bool qd_frame_header_is_sound(const struct qd_log *log, const uint8_t *bytes, uint64_t offset,
-                              struct qd_frame *frame)
+static bool header_is_sound(const struct qd_log *log, const uint8_t *bytes, uint64_t offset,
+                            struct qd_frame *frame)
 {
 	frame->kind = (enum qd_frame_kind)bytes[FRAME_KIND];
 	frame->length = qd_get_le32(bytes + FRAME_LENGTH);
@@ -80,8 +80,7 @@ bool qd_frame_is_sound(const struct qd_log *log, struct qd_bytes bytes, uint64_t
 	const uint8_t *start = bytes.data;
 
 	return bytes.length >= QD_FRAME_HEADER_BYTES &&
-	       qd_frame_header_is_sound(log, start, offset, frame) &&
-	       frame->length <= bytes.length &&
+	       header_is_sound(log, start, offset, frame) && frame->length <= bytes.length &&
 	       qd_get_le32(start + FRAME_BODY_CHECKSUM) == body_checksum(start, frame->length);
 }
 
@@ -118,7 +117,7 @@ int qd_log_reader_header(struct qd_log_reader *reader, uint64_t offset, struct q
 	const uint8_t *bytes = NULL;
 	int reason = qd_log_reader_view(reader, offset, QD_FRAME_HEADER_BYTES, &bytes, error);
 
-	if (reason == 0 && (!qd_frame_header_is_sound(reader->log, bytes, offset, frame) ||
+	if (reason == 0 && (!header_is_sound(reader->log, bytes, offset, frame) ||
 	                    frame->length > reader->end - offset))
 		reason = qd_log_damaged(reader->log, offset, error);
 	return reason;
@@ -179,8 +178,7 @@ int qd_log_reader_seek(struct qd_log_reader *reader, uint64_t *offset, struct qd
 		int reason = find_likeness(reader, offset, &bytes, error);
 
 		*frame = (struct qd_frame){ 0 };
-		if (reason != 0 || !bytes ||
-		    qd_frame_header_is_sound(reader->log, bytes, *offset, frame))
+		if (reason != 0 || !bytes || header_is_sound(reader->log, bytes, *offset, frame))
 			return reason;
 	}
 }
@@ -255,14 +253,14 @@ enum qd_frame_health qd_frame_mend(const struct qd_log *log, uint8_t *frame, siz
 {
 	uint32_t stored = qd_get_le32(frame + FRAME_BODY_CHECKSUM);
 	struct qd_frame header;
-	bool has_header = qd_frame_header_is_sound(log, frame, offset, &header);
+	bool has_header = header_is_sound(log, frame, offset, &header);
 	uint32_t difference;
 
 	if (has_header && (header.kind != QD_FRAME_MESSAGES || header.length != length))
 		return QD_FRAME_LOST;
 	qd_frame_describe(frame, QD_FRAME_MESSAGES, length);
 	difference = stored ^ qd_get_le32(frame + FRAME_BODY_CHECKSUM);
-	if (difference == 0 || qd_frame_header_is_sound(log, frame, offset, &header))
+	if (difference == 0 || header_is_sound(log, frame, offset, &header))
 		return QD_FRAME_INTACT;
 	if (has_header && length <= CORRECTED_BYTES_MAX &&
 	    correct(frame + QD_FRAME_HEADER_BYTES, length - QD_FRAME_HEADER_BYTES, difference))

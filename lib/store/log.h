@@ -108,9 +108,6 @@ void qd_frame_end(struct qd_buffer *frames, size_t start, enum qd_frame_kind kin
 /* Ties each of a series of frames to its place in a log. */
 void qd_frames_stamp(const struct qd_log *log, uint8_t *frames, size_t length, uint64_t offset);
 
-bool qd_frame_header_is_sound(const struct qd_log *log, const uint8_t *bytes, uint64_t offset,
-                              struct qd_frame *frame);
-
 /* Whether a whole, sound frame is at the start of bytes. */
 bool qd_frame_is_sound(const struct qd_log *log, struct qd_bytes bytes, uint64_t offset,
                        struct qd_frame *frame);

@@ -345,13 +345,11 @@ int qd_store_status(struct qd_store_queue *queue, struct qd_store_status *status
 		.claimed = totals.messages[QD_RUN_CLAIMED],
 		.expired = totals.messages[QD_RUN_EXPIRED],
 		.uncommitted_puts = totals.holdings[QD_HOLDING_ROOM],
-		.prepared_units = totals.holdings[QD_HOLDING_PREPARED],
 		.next_seq = totals.next_seq,
 		.oldest_ready_ms = oldest_ready_ms(&queue->index),
 		.last_put_ms = totals.last_put_ms,
 		.last_get_ms = totals.last_get_ms,
 		.log_bytes = totals.log_end,
-		.log_generation = queue->log.generation,
 	};
 	memcpy(status->ready_at, totals.ready, sizeof(status->ready_at));
 	memcpy(status->roles, totals.holdings + QD_HOLDING_ROLE, sizeof(status->roles));

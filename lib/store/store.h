@@ -159,14 +159,12 @@ struct qd_store_status {
 	uint64_t claimed;
 	uint64_t expired;
 	uint64_t uncommitted_puts;
-	uint64_t prepared_units;
 	uint64_t next_seq;
 	uint64_t roles[QD_ROLE_COUNT];
 	int64_t oldest_ready_ms;
 	int64_t last_put_ms;
 	int64_t last_get_ms;
 	uint64_t log_bytes;
-	uint64_t log_generation;
 };
 
 /* What it reports is durable, and counts nothing of the dead. */
