@@ -6,11 +6,6 @@ load helper
 CONFIG=SYSTEM.ADMIN.CONFIG.EVENT
 PERFORMANCE=SYSTEM.ADMIN.PERFM.EVENT
 
-# admin COMMAND... - run MQSC, a command for each argument.
-admin() {
-	printf '%s\n' "$@" | qadmin >admin.out 2>&1 || fail "$(cat admin.out)"
-}
-
 # with_config_events COMMAND... - run them, and then start from an empty event queue.
 with_config_events() {
 	admin "$@" 'ALTER QMGR CONFIGEV(ENABLED)' "CLEAR QLOCAL($CONFIG)"

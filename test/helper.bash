@@ -107,6 +107,39 @@ assert_depth() {
 	assert_equal "$(qdepth --count "$1")" "$2"
 }
 
+# has_reader QUEUE - whether it is open for input.
+has_reader() {
+	[[ $(qdepth --json "$1") == *'"input_handles":'[1-9]* ]]
+}
+
+# has_lines FILE COUNT - whether it has at least so many.
+has_lines() {
+	[[ -f $1 && $(wc -l <"$1") -ge $2 ]]
+}
+
+# admin COMMAND... - run MQSC, a command for each argument; its report is shown only if it fails.
+admin() {
+	local report
+
+	report=$(printf '%s\n' "$@" | qadmin 2>&1) || fail "$report"
+}
+
+# fails_with STATUS REASON COMMAND... - the reason is MQ's number.
+fails_with() {
+	run "-$1" "${@:3}"
+	assert_output --partial "[$2 "
+}
+
+# without_read_only - filter JSON lines, leaving out the fields that a queue itself gives.
+without_read_only() {
+	sed -E 's/"(seq|commit_time)":[^,]*,//g'
+}
+
+# samples_ending SUFFIX - the files under SAMPLES, one a line.
+samples_ending() {
+	find -L "${SAMPLES:?name a folder}" -type f -name "*.$1" | sort
+}
+
 # damage_log QUEUE TEXT - spoil a byte of TEXT in a log.  Compact first, or the journal heals it.
 damage_log() {
 	local log=$QDECK_HOME/DEFAULT/queues/$1.qlog offset

@@ -2,18 +2,8 @@
 
 load helper
 
-define() {
-	printf '%s\n' "$@" | qadmin -e >/dev/null
-}
-
-# refused STATUS REASON COMMAND...
-refused() {
-	run "-$1" "${@:3}"
-	assert_output --partial "[$2 "
-}
-
 @test "an alias puts and gets its target's messages, with its own defaults" {
-	define 'DEF QL(BOOK) DEFPRTY(2)' 'DEF QA(DESK) TARGET(BOOK) DEFPRTY(7) DEFPSIST(NO)'
+	admin 'DEF QL(BOOK) DEFPRTY(2)' 'DEF QA(DESK) TARGET(BOOK) DEFPRTY(7) DEFPSIST(NO)'
 	qput BOOK -d direct
 	qput --create DESK -d aliased
 	assert_depth DESK 2
@@ -22,20 +12,20 @@ refused() {
 }
 
 @test "an alias and its target can each inhibit, and the error names the one that does" {
-	define 'DEF QL(BOOK)' 'DEF QA(IN) TARGET(BOOK) GET(DISABLED)' 'DEF QA(OUT) TARGET(BOOK) PUT(DISABLED)'
+	admin 'DEF QL(BOOK)' 'DEF QA(IN) TARGET(BOOK) GET(DISABLED)' 'DEF QA(OUT) TARGET(BOOK) PUT(DISABLED)'
 	qput IN -d one
-	refused 75 2016 qget IN
+	fails_with 75 2016 qget IN
 	assert_output --partial 'gets from IN'
-	refused 75 2051 qput OUT -d two
+	fails_with 75 2051 qput OUT -d two
 	assert_output --partial 'puts to OUT'
 	assert_equal "$(qget OUT)" one
-	define 'ALTER QL(BOOK) PUT(DISABLED)'
-	refused 75 2051 qput IN -d three
+	admin 'ALTER QL(BOOK) PUT(DISABLED)'
+	fails_with 75 2051 qput IN -d three
 	assert_output --partial 'puts to BOOK'
 }
 
 @test "the lowest CAPEXPRY on the way applies" {
-	define 'DEF QL(BOOK) CAPEXPRY(999999)' 'DEF QA(BRIEF) TARGET(BOOK) CAPEXPRY(1)'
+	admin 'DEF QL(BOOK) CAPEXPRY(999999)' 'DEF QA(BRIEF) TARGET(BOOK) CAPEXPRY(1)'
 	qput BOOK -d stays
 	qput BRIEF -d goes
 	wait_until depth_is BOOK 1
@@ -43,26 +33,26 @@ refused() {
 }
 
 @test "a name that leads nowhere says why" {
-	define 'DEF QL(BOOK)' 'DEF QA(BLANK)' 'DEF QA(TYPO) TARGET(BOOKS)' 'DEF QA(TWICE) TARGET(TYPO)' \
+	admin 'DEF QL(BOOK)' 'DEF QA(BLANK)' 'DEF QA(TYPO) TARGET(BOOKS)' 'DEF QA(TWICE) TARGET(TYPO)' \
 		'DEF QM(MOULD)' 'DEF QA(MOULDY) TARGET(MOULD)' 'DEF QR(ROUND) RNAME(ROUND)' \
 		'DEF QA(SILENT) TARGTYPE(TOPIC) TARGET(NEWS)' 'DEF QR(PEER) RQMNAME(OSLO)'
-	refused 66 2082 qput BLANK -d x
-	refused 66 2082 qput TYPO -d x
+	fails_with 66 2082 qput BLANK -d x
+	fails_with 66 2082 qput TYPO -d x
 	assert_output --partial 'BOOK?'
-	refused 66 2001 qput TWICE -d x
-	refused 66 2001 qput MOULDY -d x
-	refused 66 2001 qput ROUND -d x
-	refused 66 2082 qput SILENT -d x
-	refused 64 2184 qput PEER -d x
-	refused 64 2057 qput MOULD -d x
+	fails_with 66 2001 qput TWICE -d x
+	fails_with 66 2001 qput MOULDY -d x
+	fails_with 66 2001 qput ROUND -d x
+	fails_with 66 2082 qput SILENT -d x
+	fails_with 64 2184 qput PEER -d x
+	fails_with 64 2057 qput MOULD -d x
 }
 
 @test "a reader whose alias is pointed elsewhere stops, and takes nothing from the old queue" {
-	define 'DEF QL(OLD)' 'DEF QL(NEW)' 'DEF QA(DESK) TARGET(OLD)'
+	admin 'DEF QL(OLD)' 'DEF QL(NEW)' 'DEF QA(DESK) TARGET(OLD)'
 	qput OLD -d first
 	background qget --follow DESK >got 2>errors
 	wait_until depth_is OLD 0
-	define 'ALTER QA(DESK) TARGET(NEW)'
+	admin 'ALTER QA(DESK) TARGET(NEW)'
 	qput OLD -d second
 	assert_exit 75 $!
 	grep -q MQRC_OBJECT_CHANGED errors
@@ -70,19 +60,19 @@ refused() {
 }
 
 @test "a put to an alias of a topic is published" {
-	define "DEF TOPIC(RATES) TOPICSTR('fx/rates')" 'DEF QL(A)' 'DEF QL(B)' \
+	admin "DEF TOPIC(RATES) TOPICSTR('fx/rates')" 'DEF QL(A)' 'DEF QL(B)' \
 		"DEF SUB(A) TOPICSTR('fx/#') DEST(A)" "DEF SUB(B) TOPICSTR('fx/rates') DEST(B)" \
 		'DEF QA(FEED) TARGTYPE(TOPIC) TARGET(RATES) DEFPRTY(5)'
 	qput FEED -d 1.08
 	assert_equal "$(qget A --printf '{body} {topic} {priority}')" '1.08 fx/rates 5'
 	assert_equal "$(qget B)" 1.08
-	refused 64 2045 qget FEED
-	define 'ALTER QA(FEED) PUT(DISABLED)'
-	refused 75 2051 qput FEED -d 1.09
+	fails_with 64 2045 qget FEED
+	admin 'ALTER QA(FEED) PUT(DISABLED)'
+	fails_with 75 2051 qput FEED -d 1.09
 }
 
 @test "a message for a remote queue waits on a transmission queue, and keeps its destination" {
-	define 'DEF QL(OSLO) USAGE(XMITQ)' 'DEF QL(FAST) USAGE(XMITQ)' 'DEF QL(HUB) USAGE(XMITQ)' \
+	admin 'DEF QL(OSLO) USAGE(XMITQ)' 'DEF QL(FAST) USAGE(XMITQ)' 'DEF QL(HUB) USAGE(XMITQ)' \
 		'DEF QR(BY.NAME) RNAME(IN) RQMNAME(OSLO)' 'DEF QR(BY.XMITQ) RNAME(IN) RQMNAME(OSLO) XMITQ(FAST)' \
 		'DEF QR(NORWAY) RQMNAME(OSLO)' 'DEF QR(BY.ALIAS) RNAME(IN) RQMNAME(NORWAY)' \
 		'DEF QR(BY.DEFAULT) RNAME(IN) RQMNAME(LIMA)' 'DEF QA(NEAR) TARGET(BY.NAME)' 'ALTER QMGR DEFXMITQ(HUB)'
@@ -94,32 +84,32 @@ refused() {
 	assert_equal "$(qbrowse FAST --printf "$format")" 'BY.XMITQ IN@OSLO;'
 	qget HUB -f jsonl | qput FAST -f jsonl
 	assert_equal "$(qget FAST --where "remote_qmgr = 'LIMA'" --printf "$format")" 'BY.DEFAULT IN@LIMA;'
-	refused 64 2045 qget BY.NAME
+	fails_with 64 2045 qget BY.NAME
 }
 
 @test "a remote queue with no fit transmission queue says what it lacks" {
-	define 'DEF QL(PLAIN)' 'DEF QA(ALIAS)' 'DEF QR(A) RNAME(IN) RQMNAME(LIMA)' 'DEF QR(B) LIKE(A) XMITQ(NONE)' \
+	admin 'DEF QL(PLAIN)' 'DEF QA(ALIAS)' 'DEF QR(A) RNAME(IN) RQMNAME(LIMA)' 'DEF QR(B) LIKE(A) XMITQ(NONE)' \
 		'DEF QR(C) LIKE(A) XMITQ(PLAIN)' 'DEF QR(D) LIKE(A) XMITQ(ALIAS)'
-	refused 66 2087 qput A -d x
-	refused 66 2196 qput B -d x
-	refused 66 2092 qput C -d x
-	refused 66 2091 qput D -d x
+	fails_with 66 2087 qput A -d x
+	fails_with 66 2196 qput B -d x
+	fails_with 66 2092 qput C -d x
+	fails_with 66 2091 qput D -d x
 	for pair in NONE:2197 ALIAS:2198 PLAIN:2199; do
-		define "ALTER QMGR DEFXMITQ(${pair%:*})"
-		refused 66 "${pair#*:}" qput A -d x
+		admin "ALTER QMGR DEFXMITQ(${pair%:*})"
+		fails_with 66 "${pair#*:}" qput A -d x
 	done
 	assert_depth PLAIN 0
 }
 
 @test "a reply-to name that is a remote definition stands for its target" {
-	define 'DEF QL(WORK)' 'DEF QR(BACK) RNAME(ANSWERS) RQMNAME(HOME.FAST)'
+	admin 'DEF QL(WORK)' 'DEF QR(BACK) RNAME(ANSWERS) RQMNAME(HOME.FAST)'
 	qput WORK -d x --reply-to BACK
 	qput WORK -d x --reply-to BACK@ELSEWHERE
 	assert_equal "$(qget WORK --printf '{reply_to}@{reply_to_qmgr} ')" 'ANSWERS@HOME.FAST BACK@ELSEWHERE '
 }
 
 @test "subscriptions and backout queues go through aliases and to other queue managers" {
-	define 'DEF QL(OSLO) USAGE(XMITQ)' "DEF SUB(FAR) TOPICSTR('t') DEST(IN) DESTQMGR(OSLO)" \
+	admin 'DEF QL(OSLO) USAGE(XMITQ)' "DEF SUB(FAR) TOPICSTR('t') DEST(IN) DESTQMGR(OSLO)" \
 		'DEF QL(FAILED)' 'DEF QA(BIN) TARGET(FAILED)' 'DEF QL(WORK) BOQNAME(BIN)' \
 		'DEF QA(SELF) TARGET(LOOP)' 'DEF QL(LOOP) BOQNAME(SELF)'
 	qpub t -d news
@@ -139,12 +129,12 @@ refused() {
 	run -69 qput SHARED -d x
 	assert_output --partial 'no NATS server is named'
 	assert_depth SHARED 0
-	refused 66 2082 qput THERE -d x
+	fails_with 66 2082 qput THERE -d x
 	assert_output --partial 'there is no queue FAR'
 }
 
 @test "a streaming queue gets a copy with the same ids, no expiry, and no further copy" {
-	define 'DEF QL(PAY) STREAMQ(AUDIT) DEFPRTY(4)' 'DEF QL(AUDIT) STREAMQ(PAY)' "DEF SUB(S) TOPICSTR('t') DEST(PAY)"
+	admin 'DEF QL(PAY) STREAMQ(AUDIT) DEFPRTY(4)' 'DEF QL(AUDIT) STREAMQ(PAY)' "DEF SUB(S) TOPICSTR('t') DEST(PAY)"
 	printf 'a\nb\n' | qput PAY --correl-id order --expiry 1h
 	qpub t -d c
 	local format='{body} {msg_id} {correl_id} {priority} {put_time}\n'
@@ -156,9 +146,9 @@ refused() {
 }
 
 @test "a best-effort stream takes what fits, and never refuses the original" {
-	define 'DEF QL(PAY) STREAMQ(AUDIT)' 'DEF QL(VAIN) STREAMQ(VAIN)'
+	admin 'DEF QL(PAY) STREAMQ(AUDIT)' 'DEF QL(VAIN) STREAMQ(VAIN)'
 	qput PAY -d early
-	define 'DEF QL(AUDIT) MAXDEPTH(2) MAXMSGL(3)'
+	admin 'DEF QL(AUDIT) MAXDEPTH(2) MAXMSGL(3)'
 	printf '%s\n' a toolong b c | qput PAY
 	assert_depth PAY 5
 	assert_equal "$(qget AUDIT)" $'a\nb'
@@ -167,12 +157,12 @@ refused() {
 }
 
 @test "with MUSTDUP a message reaches both queues or neither" {
-	define 'DEF QL(PAY) STREAMQ(AUDIT) STRMQOS(MUSTDUP)' "DEF SUB(S) TOPICSTR('t') DEST(PAY)"
-	refused 66 2085 qput PAY -d a
-	define 'DEF QL(AUDIT) MAXDEPTH(1) MAXMSGL(3)'
-	refused 65 2030 qput PAY -d toolong
+	admin 'DEF QL(PAY) STREAMQ(AUDIT) STRMQOS(MUSTDUP)' "DEF SUB(S) TOPICSTR('t') DEST(PAY)"
+	fails_with 66 2085 qput PAY -d a
+	admin 'DEF QL(AUDIT) MAXDEPTH(1) MAXMSGL(3)'
+	fails_with 65 2030 qput PAY -d toolong
 	qput PAY -d a
-	refused 75 2053 qput PAY -d b
+	fails_with 75 2053 qput PAY -d b
 	assert_output --partial 'PAY must stream a copy to AUDIT'
 	run qpub t -d published
 	assert_equal "$(qget SYSTEM.DEAD.LETTER.QUEUE --printf '{reason}')" 2053
@@ -184,7 +174,7 @@ refused() {
 }
 
 @test "dlqhandler forwards to a queue of another queue manager" {
-	define 'DEF QL(OSLO) USAGE(XMITQ)' 'DEF QL(WORK)'
+	admin 'DEF QL(OSLO) USAGE(XMITQ)' 'DEF QL(WORK)'
 	qput WORK -d bad
 	run -1 qwork WORK -- sh -c 'exit 65'
 	echo 'ACTION(FWD) FWDQ(REPAIRS) FWDQM(OSLO)' | dlqhandler

@@ -1,11 +1,6 @@
 # The output formats, as qget and qbrowse write them.
 load helper
 
-# The fields that a load does not take from its input.
-without_read_only() {
-	sed -E 's/"(seq|commit_time)":[^,]*,//g'
-}
-
 # on_terminal COMMAND - what a shell command shows on a terminal.
 on_terminal() {
 	script -qec "$1" /dev/null </dev/null | tr -d '\r'

@@ -8,11 +8,6 @@ setup() {
 	qctl init
 }
 
-# mqsc COMMAND... - run commands that must succeed.
-mqsc() {
-	printf '%s\n' "$@" | qadmin >mqsc.out 2>&1 || fail "$(cat mqsc.out)"
-}
-
 # shown KEYWORD COMMAND - the values that a DISPLAY shows for a keyword, with blanks between.
 shown() {
 	qadmin -c "$2" | grep -oP "(?<= )$1\(\K[^)]*" | paste -s -d ' '
@@ -152,7 +147,7 @@ managed_logs() {
 }
 
 @test "a queue that overflows takes what fits, the rest is dead-lettered, and others get it all" {
-	mqsc 'DEFINE QLOCAL(SMALL) MAXDEPTH(5000)' 'DEFINE QLOCAL(LARGE)' \
+	admin 'DEFINE QLOCAL(SMALL) MAXDEPTH(5000)' 'DEFINE QLOCAL(LARGE)' \
 		"DEFINE SUB(A) TOPICSTR('n') DEST(SMALL)" "DEFINE SUB(B) TOPICSTR('n') DEST(LARGE)"
 	run -0 qpub n -- seq 20000
 	assert_output 'qpub: 15000 copies dead-lettered; the last queue to refuse was SMALL [2053 MQRC_Q_FULL]'
@@ -162,29 +157,29 @@ managed_logs() {
 }
 
 @test "every refusal by a destination is a dead letter with its reason" {
-	mqsc 'DEFINE QLOCAL(SHUT) PUT(DISABLED)' 'DEFINE QLOCAL(SHORT) MAXMSGL(2)' \
-		"DEFINE SUB(A) TOPICSTR('t') DEST(SHUT)" "DEFINE SUB(B) TOPICSTR('t') DEST(SHORT)" \
-		"DEFINE SUB(C) TOPICSTR('t') DEST(LATER)" \
-		"DEFINE SUB(D) TOPICSTR('t') DEST(SHORT) DESTQMGR(AFAR)"
-	assert grep -q 'warning: .* there is no queue LATER' mqsc.out
-	refute grep -q 'has occurred' mqsc.out
+	admin 'DEFINE QLOCAL(SHUT) PUT(DISABLED)' 'DEFINE QLOCAL(SHORT) MAXMSGL(2)' \
+		"DEFINE SUB(A) TOPICSTR('t') DEST(SHUT)" "DEFINE SUB(B) TOPICSTR('t') DEST(SHORT)"
+	run -0 qadmin -c "DEFINE SUB(C) TOPICSTR('t') DEST(LATER)" \
+		-c "DEFINE SUB(D) TOPICSTR('t') DEST(SHORT) DESTQMGR(AFAR)"
+	assert_line --regexp 'warning: .* there is no queue LATER'
+	refute_output --partial 'has occurred'
 	qpub t -d long
 	run -0 dead_letters
 	assert_output "$(printf 'long %s t\n' '2051 SHUT' '2030 SHORT' '2085 LATER' '2087 SHORT')"
-	mqsc 'DEFINE QLOCAL(LATER)'
+	admin 'DEFINE QLOCAL(LATER)'
 	qpub t -d ok
 	assert_equal "$(qget SHORT) $(qget LATER)" 'ok ok'
 }
 
 @test "without a dead-letter queue the topic says whether a publication fails or a copy is dropped" {
-	mqsc 'DEFINE QLOCAL(FULL) MAXDEPTH(0)' 'DEFINE QLOCAL(FINE)' \
+	admin 'DEFINE QLOCAL(FULL) MAXDEPTH(0)' 'DEFINE QLOCAL(FINE)' \
 		"DEFINE TOPIC(T) TOPICSTR('t') USEDLQ(NO)" \
 		"DEFINE SUB(A) TOPICOBJ(T) DEST(FINE)" "DEFINE SUB(B) TOPICOBJ(T) DEST(FULL)"
 	run -75 qpub t -d 1
 	assert_output --regexp 'subscription B .* FULL \(MQRC_Q_FULL\).*USEDLQ.*2502'
 	run -0 qpub t --non-persistent -d 2
 	assert_output --partial '1 copy dropped'
-	mqsc 'ALTER TOPIC(T) PMSGDLV(ALLAVAIL) NPMSGDLV(ALL)'
+	admin 'ALTER TOPIC(T) PMSGDLV(ALLAVAIL) NPMSGDLV(ALL)'
 	run -0 qpub t -d 3
 	run -75 qpub t --non-persistent -d 4
 	assert_equal "$(qget FINE -f raw)" 23
@@ -192,7 +187,7 @@ managed_logs() {
 }
 
 @test "-w waits for a slow subscriber instead of dead-lettering" {
-	mqsc 'DEFINE QLOCAL(SLOW) MAXDEPTH(4)' "DEFINE SUB(A) TOPICSTR('t') DEST(SLOW)"
+	admin 'DEFINE QLOCAL(SLOW) MAXDEPTH(4)' "DEFINE SUB(A) TOPICSTR('t') DEST(SLOW)"
 	background qget -n 40 -w 30 SLOW >got
 	seq 40 | qpub -w 30 --commit-every 2 t
 	assert_exit 0 $!
@@ -200,7 +195,7 @@ managed_logs() {
 }
 
 @test "a publisher that fails or is killed reaches no subscriber" {
-	mqsc 'DEFINE QLOCAL(A)' 'DEFINE QLOCAL(B)' \
+	admin 'DEFINE QLOCAL(A)' 'DEFINE QLOCAL(B)' \
 		"DEFINE SUB(A) TOPICSTR('t') DEST(A)" "DEFINE SUB(B) TOPICSTR('t') DEST(B)"
 	run -69 qpub --retain t -- sh -c 'seq 20000; exit 1'
 	# shellcheck disable=SC2016 # the command's own shell expands it
@@ -227,23 +222,23 @@ managed_logs() {
 	assert_output $'10000\npound'
 	assert_equal "$(qsub --durable late)" ''
 	assert_equal "$(qsub -w 0 --new-only '#')" ''
-	mqsc "CLEAR TOPICSTR('rates/eur') CLTRTYPE(RETAINED)"
+	admin "CLEAR TOPICSTR('rates/eur') CLTRTYPE(RETAINED)"
 	assert_equal "$(shown RETAINED "DISPLAY TPSTATUS('rates/gbp')")" YES
 	assert_equal "$(qsub -w 0 '#' -f raw)" poundother
-	mqsc "CLEAR TOPICSTR('#')"
+	admin "CLEAR TOPICSTR('#')"
 	run -10 qadmin -c "CLEAR TOPICSTR('other')"
 }
 
 @test "a retained publication that can go nowhere makes no subscription" {
 	qpub --retain t -d state
-	mqsc "ALTER QMGR DEADQ(' ')"
+	admin "ALTER QMGR DEADQ(' ')"
 	run -75 qsub --durable feed --dest MISSING t
 	assert_output --partial MQRC_RETAINED_NOT_DELIVERED
 	run -66 qsub --durable feed
 }
 
 @test "a topic inherits each attribute from the nearest object above it" {
-	mqsc "DEFINE TOPIC(TOP) TOPICSTR('a') PUB(DISABLED) DEFPRTY(4) DEFPSIST(NO) DURSUB(NO)" \
+	admin "DEFINE TOPIC(TOP) TOPICSTR('a') PUB(DISABLED) DEFPRTY(4) DEFPSIST(NO) DURSUB(NO)" \
 		"DEFINE TOPIC(LOW) TOPICSTR('a/b/c') PUB(ENABLED) SUB(DISABLED)"
 	qsub --durable all '#'
 	run -75 qpub a/b -d 1
@@ -257,12 +252,12 @@ managed_logs() {
 	assert_output --partial MQRC_SUB_INHIBITED
 	assert_equal "$(shown TOPICSTR "DISPLAY TPSTATUS('a/#')")" 'a a/b a/b/c'
 	assert_equal "$(shown '(ADMIN|DURSUB|PUB)' "DISPLAY TPSTATUS('a/b/c')")" 'LOW NO ENABLED'
-	mqsc 'DELETE TOPIC(TOP)'
+	admin 'DELETE TOPIC(TOP)'
 	qpub a/b -d 4
 }
 
 @test "WILDCARD(BLOCK) hides a branch from wider patterns, retained publications included" {
-	mqsc "DEFINE TOPIC(PRIVATE) TOPICSTR('staff/pay') WILDCARD(BLOCK)"
+	admin "DEFINE TOPIC(PRIVATE) TOPICSTR('staff/pay') WILDCARD(BLOCK)"
 	qpub --retain staff/pay/june -d 1
 	qsub --durable wide 'staff/#' >got
 	qpub staff/pay/july -d 2
@@ -272,7 +267,7 @@ managed_logs() {
 }
 
 @test "a subscription can set the correlation id and priority, match by characters, and expire" {
-	mqsc 'DEFINE QLOCAL(Q) DEFPRTY(2)' \
+	admin 'DEFINE QLOCAL(Q) DEFPRTY(2)' \
 		"DEFINE SUB(A) TOPICSTR('x/pa*t?') WSCHEMA(CHAR) DEST(Q) DESTCORL(6869) PUBPRTY(7)" \
 		"DEFINE SUB(B) TOPICSTR('x/#') DEST(Q) PUBPRTY(ASQDEF)" \
 		"DEFINE SUB(C) TOPICSTR('x/#') DEST(Q) EXPIRY(0)"
@@ -292,7 +287,7 @@ managed_logs() {
 }
 
 @test "a definition that could not work is refused with its cause" {
-	mqsc "DEFINE TOPIC(T) TOPICSTR('t')" "DEFINE SUB(S) TOPICSTR('t') DESTCLAS(MANAGED)"
+	admin "DEFINE TOPIC(T) TOPICSTR('t')" "DEFINE SUB(S) TOPICSTR('t') DESTCLAS(MANAGED)"
 	while IFS='|' read -r command cause; do
 		run -10 qadmin -c "$command"
 		assert_output --partial "$cause"
@@ -317,9 +312,9 @@ managed_logs() {
 }
 
 @test "ALTER and REPLACE keep a managed queue, and LIKE does not share it" {
-	mqsc "DEFINE SUB(S) TOPICSTR('t') DESTCLAS(MANAGED)"
+	admin "DEFINE SUB(S) TOPICSTR('t') DESTCLAS(MANAGED)"
 	qpub t -d 1
-	mqsc "DEFINE SUB(S) TOPICSTR('t') DESTCLAS(MANAGED) REPLACE" 'DEFINE SUB(TWIN) LIKE(S)' \
+	admin "DEFINE SUB(S) TOPICSTR('t') DESTCLAS(MANAGED) REPLACE" 'DEFINE SUB(TWIN) LIKE(S)' \
 		"ALTER SUB(S) SELECTOR('priority = 3')"
 	qpub t -d 2
 	qpub t -p 3 -d 3
@@ -327,7 +322,7 @@ managed_logs() {
 }
 
 @test "a dump recreates topics and durable subscriptions, and no others" {
-	mqsc "DEFINE TOPIC(T) TOPICSTR('t') DEFPRTY(6)" \
+	admin "DEFINE TOPIC(T) TOPICSTR('t') DEFPRTY(6)" \
 		"DEFINE SUB(S) TOPICOBJ(T) TOPICSTR('+') DESTCLAS(MANAGED)"
 	listen t/x
 	qadmin --dump >dump.mqsc

@@ -6,10 +6,6 @@ load_orders() {
 	seq "$1" | qput --create ORDERS
 }
 
-has_reader() {
-	[[ $(qdepth --json "$1") == *'"input_handles":1,'* ]]
-}
-
 @test "a drain takes the highest priority first, then the oldest, and leaves nothing" {
 	load_orders 2
 	qput ORDERS -p 9 -d urgent

@@ -8,7 +8,7 @@ setup() {
 }
 
 describe() {
-	qbrowse -f jsonl "$1" | sed -E 's/"(seq|commit_time)":[^,]*,//g'
+	qbrowse -f jsonl "$1" | without_read_only
 }
 
 @test "a move keeps the order and every field, and a copy leaves the source alone" {

@@ -2,10 +2,6 @@
 
 load helper
 
-define() {
-	printf '%s\n' "$@" | qadmin >/dev/null
-}
-
 # at TIME COMMAND... - run a command at that time of a day in July 2024, in UTC.
 at() {
 	faketime "2024-07-01 $1" "${@:2}"
@@ -21,7 +17,7 @@ has_depth_of_at_least() {
 
 # Three generations of 100 messages, two of them consumed, and then 100 in the live log.
 make_history() {
-	define "DEFINE QLOCAL(EVENTS) ${1:-HISTORY(FOREVER)}" 'DEFINE QLOCAL(OUT)'
+	admin "DEFINE QLOCAL(EVENTS) ${1:-HISTORY(FOREVER)}" 'DEFINE QLOCAL(OUT)'
 	for start in 1 101 201; do
 		seq "$start" $((start + 99)) | qput EVENTS
 		qget -n 70 EVENTS >/dev/null
@@ -48,7 +44,7 @@ make_history() {
 }
 
 @test "compact gzips history, and zcat yields the log byte for byte" {
-	define 'DEFINE QLOCAL(EVENTS) HISTORY(FOREVER)'
+	admin 'DEFINE QLOCAL(EVENTS) HISTORY(FOREVER)'
 	seq -f '%0100g' 30000 >input
 	qput EVENTS input
 	ln "$QDECK_HOME/DEFAULT/queues/EVENTS.qlog" plain
@@ -60,7 +56,7 @@ make_history() {
 }
 
 @test "a rotation gzips every kept log but the newest" {
-	define 'DEFINE QLOCAL(EVENTS) HISTORY(FOREVER)'
+	admin 'DEFINE QLOCAL(EVENTS) HISTORY(FOREVER)'
 	for _ in 1 2; do
 		head -c 18000000 /dev/zero | qput EVENTS -f fixed:1000000
 		qget EVENTS -f raw >/dev/null
@@ -80,7 +76,7 @@ make_history() {
 }
 
 @test "without history, what is still on the queue is whole" {
-	define 'DEFINE QLOCAL(EVENTS) HISTORY(NONE)'
+	admin 'DEFINE QLOCAL(EVENTS) HISTORY(NONE)'
 	seq 3 | qput EVENTS
 	qctl compact EVENTS
 	assert_equal "$(qreplay EVENTS | xargs)" '1 2 3'
@@ -88,11 +84,11 @@ make_history() {
 
 @test "compact applies a changed HISTORY and HISTSIZE at once" {
 	make_history
-	define "ALTER QLOCAL(EVENTS) HISTSIZE($(kept_logs EVENTS | xargs cat | wc -c))"
+	admin "ALTER QLOCAL(EVENTS) HISTSIZE($(kept_logs EVENTS | xargs cat | wc -c))"
 	qctl compact EVENTS
 	assert [ "$(kept_logs EVENTS | wc -l)" -lt 4 ]
 	run -66 qreplay EVENTS
-	define 'ALTER QLOCAL(EVENTS) HISTORY(1h)'
+	admin 'ALTER QLOCAL(EVENTS) HISTORY(1h)'
 	qctl compact EVENTS
 	assert [ -n "$(kept_logs EVENTS)" ]
 	faketime -f +2h qctl compact EVENTS
@@ -112,7 +108,7 @@ make_history() {
 }
 
 @test "--consumed-since and --consumed-by tell when and how messages left" {
-	define 'DEFINE QLOCAL(EVENTS) HISTORY(FOREVER)'
+	admin 'DEFINE QLOCAL(EVENTS) HISTORY(FOREVER)'
 	seq 6 | at 08:00 qput EVENTS
 	at 09:00 qget -n 1 EVENTS >/dev/null
 	at 09:30 qctl compact EVENTS
@@ -125,7 +121,7 @@ make_history() {
 }
 
 @test "a copy has a new id, names its original, lives afresh, and keeps the rest" {
-	define 'DEFINE QLOCAL(EVENTS)' 'DEFINE QLOCAL(OUT)'
+	admin 'DEFINE QLOCAL(EVENTS)' 'DEFINE QLOCAL(OUT)'
 	at 08:00 qput EVENTS -d x --msg-id first --correl-id c -p 7 -P k=v --reply-to BACK --expiry 1h
 	qreplay EVENTS --to OUT
 	qreplay EVENTS --to OUT --clear-reply-to
@@ -136,7 +132,7 @@ make_history() {
 }
 
 @test "copies are all or nothing without a cursor" {
-	define 'DEFINE QLOCAL(EVENTS)' 'DEFINE QLOCAL(OUT) MAXDEPTH(40000)'
+	admin 'DEFINE QLOCAL(EVENTS)' 'DEFINE QLOCAL(OUT) MAXDEPTH(40000)'
 	seq 40001 | qput EVENTS
 	run -75 qreplay EVENTS --to OUT
 	assert_depth OUT 0
@@ -144,7 +140,7 @@ make_history() {
 
 @test "--to-topic publishes the copies" {
 	make_history
-	define "DEFINE SUB(AUDIT) TOPICSTR('again/#') DEST(OUT)"
+	admin "DEFINE SUB(AUDIT) TOPICSTR('again/#') DEST(OUT)"
 	qreplay EVENTS --until-seq 4 --to-topic again/events
 	assert_equal "$(qget OUT | xargs)" '1 2 3'
 }
@@ -171,7 +167,7 @@ make_history() {
 }
 
 @test "a cursor passes what it refused, so dropping that is no gap" {
-	define 'DEFINE QLOCAL(EVENTS) HISTORY(NONE)'
+	admin 'DEFINE QLOCAL(EVENTS) HISTORY(NONE)'
 	seq 3 | qput EVENTS
 	qreplay EVENTS --cursor a --where 'priority = 9'
 	qget EVENTS >/dev/null
@@ -183,7 +179,7 @@ make_history() {
 @test "a cursor is refused for a queue that was defined again" {
 	seq 3 | qput --create EVENTS
 	qreplay EVENTS --cursor a >/dev/null
-	define 'DELETE QLOCAL(EVENTS) PURGE'
+	admin 'DELETE QLOCAL(EVENTS) PURGE'
 	seq 5 | qput --create EVENTS
 	run -65 qreplay EVENTS --cursor a
 }
@@ -203,7 +199,7 @@ make_history() {
 }
 
 @test "a paced replay commits before it pauses, and --max-gap shortens the pause" {
-	define 'DEFINE QLOCAL(EVENTS)' 'DEFINE QLOCAL(OUT)'
+	admin 'DEFINE QLOCAL(EVENTS)' 'DEFINE QLOCAL(OUT)'
 	at 08:00 qput EVENTS -d early
 	at 10:00 qput EVENTS -d late
 	background qreplay EVENTS --to OUT --speed 1x --cursor a
@@ -225,7 +221,7 @@ make_history() {
 }
 
 @test "--follow shows what a consumer takes first, across rotations, until its window ends" {
-	define 'DEFINE QLOCAL(EVENTS) HISTORY(NONE)'
+	admin 'DEFINE QLOCAL(EVENTS) HISTORY(NONE)'
 	background qreplay EVENTS --follow --until-seq 5 >got
 	for n in 1 2 3 4; do
 		qput EVENTS -d "$n"

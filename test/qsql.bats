@@ -39,7 +39,7 @@ setup() {
 		run -1 qsql -v Q --db bank.db \
 			--sql "INSERT INTO log VALUES (:body); INSERT $clause INTO t VALUES (:body)"
 		assert_equal "${#lines[@]}" 5
-		assert_line --index 1 --regexp '^qsql: message .*: UNIQUE constraint failed: t.n; set aside on SYSTEM.DEAD.LETTER.QUEUE$'
+		assert_line --index 1 --regexp '^qsql: message .*: UNIQUE constraint failed: t.n; set aside on BAD$'
 		assert_line 'qsql: 4 messages applied'
 		assert_line 'qsql: 3 messages set aside'
 		assert_rows 'SELECT * FROM log' '1 2 4 5'

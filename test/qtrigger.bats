@@ -7,29 +7,17 @@ load helper
 INITQ=SYSTEM.DEFAULT.INITIATION.QUEUE
 DEADQ=SYSTEM.DEAD.LETTER.QUEUE
 
-mqsc() {
-	printf '%s\n' "$@" | qadmin >mqsc.out || fail "$(cat mqsc.out)"
-}
-
 # triggered ATTRIBUTES SCRIPT - the queue JOBS, whose program notes its start and runs SCRIPT.
 triggered() {
 	printf '#!/bin/bash\necho "$QDECK_QUEUE" >>starts\n%s\n' "$2" >program
 	chmod +x program
 	: >starts
-	mqsc "DEFINE PROCESS(RUNNER) APPLICID('./program')" \
+	admin "DEFINE PROCESS(RUNNER) APPLICID('./program')" \
 		"DEFINE QLOCAL(JOBS) TRIGGER INITQ($INITQ) PROCESS(RUNNER) $1"
-}
-
-has_lines() {
-	[[ -e $1 && $(wc -l <"$1") -ge $2 ]]
 }
 
 assert_starts() {
 	assert_equal "$(wc -l <starts)" "$1"
-}
-
-has_reader() {
-	[[ $(qadmin -c "DISPLAY QSTATUS($1) IPPROCS") != *'IPPROCS(0)'* ]]
 }
 
 assert_control() {
@@ -42,7 +30,7 @@ assert_control() {
 @test "a trigger is an MQTM, and its program gets the MQTMC2 and variables" {
 	triggered "TRIGDATA('\$(touch ran) \"x')" \
 		'printf %s "$1" >argument; echo "${*:2}" >rest; env >variables; qget JOBS'
-	mqsc "ALTER PROCESS(RUNNER) APPLTYPE(CICS) ENVRDATA('one two &') USERDATA('night shift')"
+	admin "ALTER PROCESS(RUNNER) APPLTYPE(CICS) ENVRDATA('one two &') USERDATA('night shift')"
 	qput JOBS -d job
 	fields=(JOBS RUNNER '$(touch ran) "x')
 	process=(./program 'one two &' 'night shift')
@@ -78,9 +66,9 @@ assert_control() {
 	assert_depth $INITQ 0
 	qget -n 1 JOBS
 	qget -n 1 -f raw $INITQ >/dev/null
-	mqsc 'ALTER QLOCAL(JOBS) NOTRIGGER'
+	admin 'ALTER QLOCAL(JOBS) NOTRIGGER'
 	assert_depth $INITQ 0
-	mqsc 'ALTER QLOCAL(JOBS) TRIGGER'
+	admin 'ALTER QLOCAL(JOBS) TRIGGER'
 	assert_depth $INITQ 1
 }
 
@@ -110,7 +98,7 @@ assert_control() {
 
 @test "publications, aliases, streamed copies, moves and dead letters trigger too" {
 	triggered '' 'qget JOBS'
-	mqsc "DEFINE SUB(ALL) TOPICSTR('jobs') DEST(JOBS)" 'DEFINE QLOCAL(OTHER) BOQNAME(JOBS)' \
+	admin "DEFINE SUB(ALL) TOPICSTR('jobs') DEST(JOBS)" 'DEFINE QLOCAL(OTHER) BOQNAME(JOBS)' \
 		'DEFINE QALIAS(WORK) TARGET(JOBS)' 'DEFINE QLOCAL(MAIN) STREAMQ(JOBS)'
 	for put in 'qpub jobs -d job' 'qput WORK -d job' 'qput MAIN -d job' \
 		'qput OTHER -d job; qmove OTHER JOBS' \
@@ -136,10 +124,10 @@ assert_control() {
 	triggered '' 'qget JOBS'
 	for off in NOTRIGGER 'TRIGTYPE(NONE)' 'GET(DISABLED)'; do
 		qput JOBS -d job
-		mqsc "ALTER QLOCAL(JOBS) $off"
+		admin "ALTER QLOCAL(JOBS) $off"
 		run -0 qtrigger
 		refute_output
-		mqsc 'ALTER QLOCAL(JOBS) TRIGGER TRIGTYPE(FIRST) GET(ENABLED)'
+		admin 'ALTER QLOCAL(JOBS) TRIGGER TRIGTYPE(FIRST) GET(ENABLED)'
 		run -0 qtrigger
 		assert_output job
 	done
@@ -147,22 +135,22 @@ assert_control() {
 
 @test "a trigger that cannot be made fails no put, is reported, and is made later" {
 	triggered '' 'qget JOBS'
-	mqsc 'ALTER QLOCAL(JOBS) PROCESS(RUNER)'
+	admin 'ALTER QLOCAL(JOBS) PROCESS(RUNER)'
 	qput JOBS -d one
 	run -1 qtrigger
 	assert_output --partial 'cannot trigger JOBS: there is no process RUNER'
-	mqsc "ALTER QLOCAL($INITQ) PUT(DISABLED)" 'ALTER QLOCAL(JOBS) PROCESS(RUNNER)'
+	admin "ALTER QLOCAL($INITQ) PUT(DISABLED)" 'ALTER QLOCAL(JOBS) PROCESS(RUNNER)'
 	qput JOBS -d two
 	run -1 qtrigger
 	assert_output --partial "cannot trigger JOBS: $INITQ has PUT DISABLED"
-	mqsc "ALTER QLOCAL($INITQ) PUT(ENABLED)"
+	admin "ALTER QLOCAL($INITQ) PUT(ENABLED)"
 	run -0 qtrigger
 	assert_output $'one\ntwo'
 }
 
 @test "queues take turns on an initiation queue that has room for one trigger" {
 	triggered '' 'qget "$QDECK_QUEUE"'
-	mqsc "ALTER QLOCAL($INITQ) MAXDEPTH(1)" 'DEFINE QLOCAL(B) LIKE(JOBS)' 'DEFINE QLOCAL(C) LIKE(JOBS)'
+	admin "ALTER QLOCAL($INITQ) MAXDEPTH(1)" 'DEFINE QLOCAL(B) LIKE(JOBS)' 'DEFINE QLOCAL(C) LIKE(JOBS)'
 	for queue in JOBS B C; do qput $queue -d $queue; done
 	run -0 qtrigger
 	assert_equal "$(sort <<<"$output" | xargs)" 'B C JOBS'
@@ -170,7 +158,7 @@ assert_control() {
 
 @test "initiation queues in a ring do not trigger without end" {
 	triggered 'TRIGTYPE(EVERY)' :
-	mqsc "ALTER QLOCAL($INITQ) TRIGGER TRIGTYPE(EVERY) INITQ(JOBS) PROCESS(RUNNER)"
+	admin "ALTER QLOCAL($INITQ) TRIGGER TRIGTYPE(EVERY) INITQ(JOBS) PROCESS(RUNNER)"
 	qput JOBS -d job
 	assert_depth JOBS 1
 	assert_depth $INITQ 1
@@ -193,7 +181,7 @@ assert_control() {
 
 	seq 4 | qput JOBS
 	assert_depth $INITQ 0
-	mqsc 'ALTER QLOCAL(JOBS) TRIGGER'
+	admin 'ALTER QLOCAL(JOBS) TRIGGER'
 	run -0 qtrigger --rearm
 	assert_output 4
 	assert_control TRIGGER
@@ -201,7 +189,7 @@ assert_control() {
 
 @test "a change event triggers, and neither firing nor rearming raises another" {
 	triggered '' 'qevent >/dev/null "$QDECK_QUEUE"'
-	mqsc "ALTER QLOCAL(SYSTEM.ADMIN.CONFIG.EVENT) TRIGGER TRIGTYPE(DEPTH) INITQ($INITQ) PROCESS(RUNNER)" \
+	admin "ALTER QLOCAL(SYSTEM.ADMIN.CONFIG.EVENT) TRIGGER TRIGTYPE(DEPTH) INITQ($INITQ) PROCESS(RUNNER)" \
 		'ALTER QMGR CONFIGEV(ENABLED)'
 	assert_depth $INITQ 1
 	run -0 qtrigger --rearm --max-time 30s
@@ -251,7 +239,7 @@ assert_control() {
 
 @test "a killed monitor leaves its trigger to the next, however often" {
 	triggered 'TRIGTYPE(DEPTH)' '[[ -e go ]] || exec sleep 5; qget JOBS'
-	mqsc "ALTER PROCESS(RUNNER) APPLICID('exec ./program')"
+	admin "ALTER PROCESS(RUNNER) APPLICID('exec ./program')"
 	qput JOBS -d job
 	for round in 1 2 3 4; do
 		background qtrigger
@@ -267,7 +255,7 @@ assert_control() {
 @test "messages whose trigger was lost are found when a monitor starts" {
 	triggered '' 'qget JOBS'
 	qput JOBS -d job
-	mqsc "CLEAR QLOCAL($INITQ)"
+	admin "CLEAR QLOCAL($INITQ)"
 	run -0 qtrigger
 	assert_output job
 }
@@ -276,7 +264,7 @@ assert_control() {
 	triggered '' 'qget "$QDECK_QUEUE" >>got'
 	background qtrigger --follow
 	wait_until has_reader $INITQ
-	mqsc 'DEFINE QLOCAL(LATER) LIKE(JOBS)'
+	admin 'DEFINE QLOCAL(LATER) LIKE(JOBS)'
 	qput LATER --delay 300ms -d job
 	wait_until depth_is LATER 0
 	kill $!
@@ -336,7 +324,7 @@ assert_control() {
 
 @test "a program that makes no progress is left for the next run, and others go on" {
 	triggered 'TRIGTYPE(EVERY)' '[[ $QDECK_QUEUE == JOBS ]] || qget GOOD'
-	mqsc 'DEFINE QLOCAL(GOOD) LIKE(JOBS)'
+	admin 'DEFINE QLOCAL(GOOD) LIKE(JOBS)'
 	seq 500 | qput JOBS
 	qput GOOD -d job
 	run -1 qtrigger -j 1
@@ -360,7 +348,7 @@ assert_control() {
 	background qtrigger --follow --retry-delay 1h 2>slow
 	wait_until has_lines slow 1
 	qput JOBS -d another
-	mqsc "ALTER PROCESS(RUNNER) APPLICID('qget JOBS #')"
+	admin "ALTER PROCESS(RUNNER) APPLICID('qget JOBS #')"
 	wait_until depth_is JOBS 0
 	assert_starts 1
 }

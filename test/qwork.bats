@@ -6,16 +6,8 @@ load helper
 
 DLQ=SYSTEM.DEAD.LETTER.QUEUE
 
-define() {
-	printf '%s\n' "$@" | qadmin >/dev/null
-}
-
 backouts() {
 	qbrowse "$1" --printf '{body}:{backout_count} '
-}
-
-has_lines() {
-	[[ -f $2 && $(wc -l <"$2") -ge $1 ]]
 }
 
 @test "each command gets the exact body, and its success removes the message" {
@@ -51,7 +43,7 @@ has_lines() {
 }
 
 @test "a large body flows through a command that writes as it reads, or never reads" {
-	define 'DEFINE QLOCAL(JOBS)' 'DEFINE QLOCAL(OUT)'
+	admin 'DEFINE QLOCAL(JOBS)' 'DEFINE QLOCAL(OUT)'
 	head -c 3000000 /dev/urandom >body
 	qput JOBS -f raw body body
 	qwork -n 1 JOBS --to OUT -f raw -- cat
@@ -125,7 +117,7 @@ has_lines() {
 	qput --create JOBS -d x
 	for round in 1 2 3; do
 		background qwork JOBS -- sh -c 'echo $$ >>commands; exec sleep 100'
-		wait_until has_lines "$round" commands
+		wait_until has_lines commands "$round"
 		kill -KILL $!
 		wait_until has_ended "$(tail -n 1 commands)"
 	done
@@ -154,7 +146,7 @@ has_lines() {
 }
 
 @test "the retry delay doubles up to its limit, and holds across runs" {
-	define 'DEFINE QLOCAL(JOBS) BOTHRESH(9)'
+	admin 'DEFINE QLOCAL(JOBS) BOTHRESH(9)'
 	qput JOBS -d x
 	for time in 00:00 00:59 01:01 03:00 03:02 06:01 06:03; do
 		faketime "2024-07-01 $time" qwork JOBS --retry-delay 1h --max-retry-delay 3h -- \
@@ -168,7 +160,7 @@ has_lines() {
 	mkdir running
 	background qwork -j 3 JOBS -- sh -c 'mkdir running/$$; ls running | wc -l >>seen
 		until [ -e go ]; do sleep 0.02; done; rmdir running/$$'
-	wait_until has_lines 3 seen
+	wait_until has_lines seen 3
 	touch go
 	assert_exit 0 $!
 	assert_equal "$(sort -n seen | tail -n 1) $(wc -l <seen)" '3 9'
@@ -197,7 +189,7 @@ has_lines() {
 }
 
 @test "--to keeps the correlation id and properties, and drops the output of a failure" {
-	define 'DEFINE QLOCAL(JOBS)' 'DEFINE QLOCAL(OUT)'
+	admin 'DEFINE QLOCAL(JOBS)' 'DEFINE QLOCAL(OUT)'
 	printf '%s\n' good bad silent | qput JOBS --correl-id c-1 -P region=north -p 6
 	run -1 qwork JOBS --to OUT -- sh -c 'read -r word; [ "$word" = silent ] || echo "<$word>"; [ "$word" != bad ]'
 	run -0 qget OUT --printf '{body} {correl_id} {properties.region} {priority};'
@@ -205,7 +197,7 @@ has_lines() {
 }
 
 @test "the results of a batch are matched with its messages" {
-	define 'DEFINE QLOCAL(JOBS)' 'DEFINE QLOCAL(OUT)'
+	admin 'DEFINE QLOCAL(JOBS)' 'DEFINE QLOCAL(OUT)'
 	printf '{"body":"%s","correl_id":"%s"}\n' a 1 b 2 c 3 d 4 | qput JOBS -f jsonl
 	qwork -n 2 --batch 2 JOBS --to OUT -- tr a-z A-Z
 	qwork --batch 2 JOBS --to OUT -- tail -n 1
@@ -213,7 +205,7 @@ has_lines() {
 }
 
 @test "output that is partly malformed puts nothing, and counts as a failure" {
-	define 'DEFINE QLOCAL(JOBS)' 'DEFINE QLOCAL(OUT)'
+	admin 'DEFINE QLOCAL(JOBS)' 'DEFINE QLOCAL(OUT)'
 	qput JOBS -d x
 	run -1 qwork JOBS --to OUT -f jsonl -- sh -c 'cat; echo "{oops"'
 	assert_output --partial 'its output was refused'
@@ -222,7 +214,7 @@ has_lines() {
 }
 
 @test "a full --to queue blames no message, and a run that waits goes on when there is room" {
-	define 'DEFINE QLOCAL(JOBS)' 'DEFINE QLOCAL(OUT) MAXDEPTH(1)'
+	admin 'DEFINE QLOCAL(JOBS)' 'DEFINE QLOCAL(OUT) MAXDEPTH(1)'
 	seq 2 | qput JOBS
 	run -75 qwork JOBS --to OUT -- cat
 	assert_equal "$(backouts JOBS)" '2:0 '
@@ -233,11 +225,11 @@ has_lines() {
 }
 
 @test "through kills, --to puts each result exactly once" {
-	define 'DEFINE QLOCAL(JOBS) BOTHRESH(99)' 'DEFINE QLOCAL(OUT)'
+	admin 'DEFINE QLOCAL(JOBS) BOTHRESH(99)' 'DEFINE QLOCAL(OUT)'
 	seq 200 | qput JOBS
 	for count in 20 60 100; do
 		background qwork --follow -j 4 JOBS --to OUT -- sh -c 'cat; echo >>runs'
-		wait_until has_lines "$count" runs
+		wait_until has_lines runs "$count"
 		kill -KILL $!
 		assert_exit 137 $!
 	done
@@ -246,7 +238,7 @@ has_lines() {
 }
 
 @test "a message that no queue will take stays, and the rest flow" {
-	define "ALTER QLOCAL($DLQ) PUT(DISABLED)" 'DEFINE QLOCAL(JOBS)'
+	admin "ALTER QLOCAL($DLQ) PUT(DISABLED)" 'DEFINE QLOCAL(JOBS)'
 	seq 3 | qput JOBS
 	run -75 qwork JOBS -- grep -v 1
 	assert_output --partial 'cannot set aside'
@@ -265,7 +257,7 @@ has_lines() {
 }
 
 @test "failures add up across runs, and a success forgets them" {
-	define 'DEFINE QLOCAL(JOBS) BOTHRESH(99)'
+	admin 'DEFINE QLOCAL(JOBS) BOTHRESH(99)'
 	seq 3 | qput JOBS
 	run -1 qwork -n 2 --breaker 3 JOBS -- false
 	run -0 qwork -n 1 --breaker 3 JOBS -- true
@@ -347,7 +339,7 @@ has_lines() {
 }
 
 @test "the note on a message that is set aside says where it went" {
-	define 'DEFINE QLOCAL(NARROW) MAXDEPTH(1)' 'DEFINE QLOCAL(JOBS) BOQNAME(NARROW)'
+	admin 'DEFINE QLOCAL(NARROW) MAXDEPTH(1)' 'DEFINE QLOCAL(JOBS) BOQNAME(NARROW)'
 	seq 2 | qput JOBS
 	qput JOBS -d 3 --report discard
 	run -1 qwork JOBS -- sh -c 'exit 65'

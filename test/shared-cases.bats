@@ -17,11 +17,6 @@ teardown() {
 	nats_forget
 }
 
-# Leaves out what a queue itself gives to a message.
-unplaced() {
-	sed -E 's/"(seq|commit_time)":[^,]*,//g'
-}
-
 @test "what one member puts another browses, counts and gets, with every field" {
 	share PAY.IN/1 'MSGDLVSQ(FIFO)'
 	sed -E 's/"(msg_flags|not_before)": *[^,]*,//g' "$TESTDATA/every-field.jsonl" >given
@@ -31,8 +26,8 @@ unplaced() {
 	qmove PLAIN PAY.IN/1
 	export QDECK_QMGR=WEST
 	assert_depth PAY.IN/1 "$(wc -l <expected)"
-	qbrowse PAY.IN/1 -f jsonl | unplaced | cmp - <(unplaced <expected)
-	qget PAY.IN/1 -f jsonl | unplaced | cmp - <(unplaced <expected)
+	qbrowse PAY.IN/1 -f jsonl | without_read_only | cmp - <(without_read_only <expected)
+	qget PAY.IN/1 -f jsonl | without_read_only | cmp - <(without_read_only <expected)
 	assert_depth PAY.IN/1 0
 	run -1 qget -m EAST -n 1 PAY.IN/1
 }

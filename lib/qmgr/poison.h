@@ -14,8 +14,10 @@ enum qd_refuge {
 /* What a handle keeps for this.  All zeros is ready for use. */
 struct qd_poison {
 	struct qd_queue *refuges[QD_REFUGE_COUNT]; /* opened on first use */
-	char destination[QD_NAME_MAX +
-	                 1]; /* of the latest dead letter; empty if it was discarded */
+
+	/* Where the latest dead letter went; empty if it was discarded. */
+	char destination[QD_NAME_MAX + 1];
+
 	struct qd_unpacker unpacker;
 
 	/* Seqs in the user's unit: those that one more backout takes to BOTHRESH. */

@@ -1,17 +1,13 @@
 # The jobs and procedures in a folder of outside files parse: each NAME.jcl and NAME.prc.
 load ../helper
 
-files_ending() {
-	find -L "${SAMPLES:?name a folder}" -type f -name "*.$1" | sort
-}
-
 # Prints the errors of a job, less those that match a pattern.
 errors_but() {
 	qjob --check "$1" 2>&1 | grep -vE "warning: |nothing was run$|$2" || true
 }
 
 @test "every job and procedure parses, but for its template holes and missing members" {
-	mapfile -t jobs < <(files_ending jcl && files_ending prc)
+	mapfile -t jobs < <(samples_ending jcl && samples_ending prc)
 	((${#jobs[@]} > 0)) || skip 'there are no jobs'
 	for job in "${jobs[@]}"; do
 		errors_but "$job" "is a template's hole|there is no member"
@@ -20,12 +16,12 @@ errors_but() {
 }
 
 @test "with its holes filled and its procedures at hand, every job has no error and all its steps" {
-	mapfile -t jobs < <(files_ending jcl)
+	mapfile -t jobs < <(samples_ending jcl)
 	((${#jobs[@]} > 0)) || skip 'there are no jobs'
 	# A procedure's file may have its source before its name, as in project-NAME.prc.
 	while read -r procedure; do
 		cp "$procedure" "${procedure##*[-/]}"
-	done < <(files_ending prc)
+	done < <(samples_ending prc)
 	for job in "${jobs[@]}"; do
 		sed -E 's/\$\{[^}]*\}/FILLED/g' "$job" >filled.jcl
 		run -0 qjob --check -v filled.jcl

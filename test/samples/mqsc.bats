@@ -4,10 +4,6 @@ load ../helper
 VERBS='DEFINE|DEF|ALTER|DELETE|DISPLAY|DIS|CLEAR|START|STOP|REFRESH'
 SUBJECTS='Q|QL|QLOCAL|QALIAS|QMODEL|QREMOTE|QSTATUS|PROCESS|CHANNEL|CHS|CHSTATUS|TOPIC|SUB|CONN'
 
-files_ending() {
-	find -L "${SAMPLES:?name a folder}" -type f -name "*.$1" | sort
-}
-
 # Runs a script in a new queue manager, and prints each error that is not the script's own: a #
 # where a comment needs a *, something that is not running, or an object that it does not define
 # and cannot expect to find.
@@ -41,7 +37,7 @@ commands_in() {
 }
 
 @test "every script runs, and its definitions survive a dump" {
-	mapfile -t scripts < <(files_ending mqsc)
+	mapfile -t scripts < <(samples_ending mqsc)
 	((${#scripts[@]} > 0)) || skip 'there are no scripts'
 	for script in "${scripts[@]}"; do
 		unexpected_errors "$script" >>errors || true
@@ -53,7 +49,7 @@ commands_in() {
 @test "every command printed in a text runs" {
 	while read -r text; do
 		commands_in "$text" || true
-	done < <(files_ending txt) >commands
+	done < <(samples_ending txt) >commands
 	mapfile -d '' commands <commands
 	((${#commands[@]} > 0)) || skip 'no text has a command'
 	for command in "${commands[@]}"; do
