@@ -4,7 +4,7 @@
 
 #include "base/bytes.h"
 
-#define QD_BYTE_ORDER_MARK "\xef\xbb\xbf" /* in UTF-8 */
+#define QD_UTF8_MARK "\xef\xbb\xbf" /* the byte order mark */
 
 static inline bool qd_is_digit(int character)
 {

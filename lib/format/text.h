@@ -8,9 +8,9 @@
 #ifndef QD_FORMAT_TEXT_H
 #define QD_FORMAT_TEXT_H
 
+#include "base/ascii.h"
 #include "format/source.h"
 
-#define QD_UTF8_MARK "\xef\xbb\xbf"
 #define QD_END_OF_FILE_MARK 0x1a /* Ctrl-Z, with which DOS and some transfers end a file */
 #define QD_CARD_TEXT_COLUMNS 72
 #define QD_CARD_COLUMNS 80
