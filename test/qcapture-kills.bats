@@ -1,4 +1,4 @@
-# qcapture table under kill -9 at random moments.  `make torture-capture` sets KILLS to 1,000.
+# qcapture table under kill -9.  `make torture-capture` sets KILLS to 1,000.
 # passes: plain
 load helper
 load capture
@@ -32,6 +32,7 @@ doomed() {
 				wait "$relay" || status=$?
 				if ((status == 137)); then
 					kills=$((kills + 1)) span_us=$((span_us * 21 / 20))
+					span_us=$((span_us < 500000 ? span_us : 500000))
 				else
 					((status == 0 || status == 124)) || fail "status $status: $(tail -n 3 errors)"
 					span_us=$((span_us * 4 / 5 + 100))
@@ -48,4 +49,19 @@ doomed() {
 	qctl check
 	echo "# $kills kills, $count changes," \
 		"$(sql 'SELECT decisions FROM qdeck_identity') units settled from the database" >&3
+}
+
+@test "a relay that is killed at any of its syncs is not overtaken by the next" {
+	needs libxml2
+	strace -o /dev/null true || skip 'strace does not work here'
+	sql 'CREATE TABLE postings (n INTEGER PRIMARY KEY)'
+	qcapture table --db bank.db postings --to POSTINGS --create
+	for ((sync = 1; sync <= 8; sync++)); do
+		sql 'INSERT INTO postings VALUES (NULL), (NULL), (NULL)'
+		run -137 strace -o /dev/null -e "inject=fdatasync,fsync:signal=KILL:when=$sync" \
+			qcapture table --db bank.db --commit-every 1
+		qcapture table --db bank.db
+	done
+	assert_equal "$(qget POSTINGS | jq .new.n)" "$(seq 24)"
+	assert_counts bank.db.postings '24 24 0 0'
 }

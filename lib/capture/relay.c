@@ -10,6 +10,7 @@
 #include "capture/relay.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/os.h"
 #include "base/pacer.h"
 #include "capture/emitter.h"
@@ -17,13 +18,17 @@
 #include "format/escape.h"
 #include "format/json_writer.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define USUAL_BATCH 4096
 #define POLL_MS 50
 #define BLOCKED_POLL_MS 250
 #define WORK_PER_REST 4
+#define TURN_WAIT_MS 60000
+#define TURN_LOCK "qcapture table "
 #define NUMBER_TEXT_BYTES 40
 
 struct relaying {
@@ -35,6 +40,7 @@ struct relaying {
 	size_t trigger_count;
 	struct qd_buffer known; /* the bindings' names, as a list in SQL */
 	struct qd_buffer answer;
+	char turn[sizeof(TURN_LOCK "0123456789abcdef")];
 
 	/* Of the change in hand. */
 	struct qd_buffer names;
@@ -205,6 +211,36 @@ static int emit_changes(struct relaying *relaying, uint64_t limit, uint64_t *cou
 	return rc;
 }
 
+static int refuse_if_ours(void *path, const struct qd_undecided *unit, struct qd_error *error)
+{
+	if (strcmp(unit->database, path) != 0)
+		return 0;
+	return qd_fail(error, QD_RC_OUTCOME_PENDING,
+	               "an earlier unit of work with %.200s is undecided; see DISPLAY CONN",
+	               unit->database);
+}
+
+/* Y4.  Unlock even after a failure. */
+static int await_turn(struct relaying *relaying, struct qd_error *error)
+{
+	struct qd_connection *connection = relaying->relay->connection;
+	const char *path = qd_sqlite.sqlite3_db_filename(handle_of(relaying), "main");
+	int64_t deadline = qd_deadline_after(TURN_WAIT_MS);
+	int rc;
+
+	(void)snprintf(relaying->turn, sizeof(relaying->turn), TURN_LOCK "%016" PRIx64,
+	               qd_wide_hash(qd_bytes_of(path)));
+	rc = qd_lock(connection, relaying->turn, TURN_WAIT_MS, error);
+	while (rc == 0) {
+		rc = qd_undecided_each(connection, refuse_if_ours, (void *)path, error);
+		if (rc != QD_RC_OUTCOME_PENDING || qd_deadline_left_ms(deadline) == 0)
+			break;
+		qd_os_sleep(QD_NS_PER_MS);
+		rc = relaying->relay->check_stop(error);
+	}
+	return rc;
+}
+
 /* Y1 */
 static int move_batch(struct relaying *relaying, uint64_t limit, uint64_t *count,
                       struct qd_error *error)
@@ -212,8 +248,10 @@ static int move_batch(struct relaying *relaying, uint64_t limit, uint64_t *count
 	struct qd_database *database = relaying->outbox.database;
 	struct qd_error obstacle = { 0 };
 	int64_t last_id = 0;
-	int rc = qd_database_begin(database, error);
+	int rc = await_turn(relaying, error);
 
+	if (rc == 0)
+		rc = qd_database_begin(database, error);
 	if (rc == 0)
 		obstacle.reason = emit_changes(relaying, limit, count, &last_id, &obstacle);
 	if (rc == 0 && *count > 0 && qd_reason_is_refusal(obstacle.reason)) {
@@ -224,6 +262,7 @@ static int move_batch(struct relaying *relaying, uint64_t limit, uint64_t *count
 	}
 	qd_database_roll_back(database);
 	qd_emitter_back_out(&relaying->emitter, QD_EVENTS_COME_AGAIN);
+	qd_unlock(relaying->relay->connection, relaying->turn);
 	if (rc != 0 || obstacle.reason == 0)
 		return rc;
 	*error = obstacle;
@@ -308,7 +347,7 @@ static int take_turn(struct relaying *relaying, struct qd_pacer *pacer, bool *is
 static bool may_pass(int reason)
 {
 	return reason == QD_RC_Q_FULL || reason == QD_RC_PUT_INHIBITED ||
-	       reason == QD_RC_OBJECT_IN_USE;
+	       reason == QD_RC_OBJECT_IN_USE || reason == QD_RC_OUTCOME_PENDING;
 }
 
 static int keep_relaying(struct relaying *relaying, struct qd_error *error)
