@@ -240,7 +240,7 @@ static void note_totals(const struct qd_dlq_totals *totals)
 	}
 	if (totals->not_due > 0)
 		qd_buffer_printf(&parts, "; %" PRIu64 " more not yet due", totals->not_due);
-	qd_cli_note("%" PRIu64 " message%s%s", sum, qd_cli_plural(sum), qd_buffer_text(&parts));
+	qd_cli_note("%" PRIu64 " message%s%s", sum, qd_plural(sum), qd_buffer_text(&parts));
 	qd_buffer_free(&parts);
 }
 
@@ -254,10 +254,10 @@ static int warn(const struct qd_dlq_totals *totals)
 	if (failed > 0)
 		qd_cli_note("left %" PRIu64
 		            " message%s on %s with every rule used up; the last failure: %s",
-		            failed, qd_cli_plural(failed), queue, totals->last_failure.text);
+		            failed, qd_plural(failed), queue, totals->last_failure.text);
 	if (plain > 0)
 		qd_cli_note("left %" PRIu64 " message%s on %s with no dead-letter header", plain,
-		            qd_cli_plural(plain), queue);
+		            qd_plural(plain), queue);
 	return failed > 0 || plain > 0 ? QD_EXIT_WARNING : QD_EXIT_OK;
 }
 

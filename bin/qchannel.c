@@ -96,7 +96,7 @@ static void ended(void *context, const struct qd_channel *channel,
 	if (request->arguments.verbose || totals->undelivered > 1)
 		qd_cli_note("channel %s: %" PRIu64 " message%s (%" PRIu64 " bytes) %s, %" PRIu64
 		            " undeliverable",
-		            channel->name, totals->messages, qd_cli_plural(totals->messages),
+		            channel->name, totals->messages, qd_plural(totals->messages),
 		            totals->bytes, channel->role == QD_CHANNEL_SENDER ? "sent" : "received",
 		            totals->undelivered);
 }

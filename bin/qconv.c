@@ -313,7 +313,7 @@ static int convert_all(struct conversion *conversion, const struct qd_arguments 
 	}
 	if (conversion->skipped > 0 || arguments->verbose)
 		qd_cli_note("%" PRIu64 " record%s converted, %" PRIu64 " left out",
-		            conversion->converted, qd_cli_plural(conversion->converted),
+		            conversion->converted, qd_plural(conversion->converted),
 		            conversion->skipped);
 	return rc;
 }

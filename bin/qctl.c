@@ -101,7 +101,7 @@ static int check_queue(struct qd_queue *queue, bool verbose, struct qd_error *er
 
 	if (rc == 0 && verbose)
 		qd_cli_note("%s is sound: %" PRIu64 " message%s, %" PRIu64 " bytes of log",
-		            qd_queue_name(queue), found.messages, qd_cli_plural(found.messages),
+		            qd_queue_name(queue), found.messages, qd_plural(found.messages),
 		            found.bytes);
 	return rc;
 }

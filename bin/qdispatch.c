@@ -289,7 +289,7 @@ static int run(struct request *request, struct qd_error *error)
 		qd_cli_note("%" PRIu64 " delivered, %" PRIu64 " set aside, %" PRIu64
 		            " transmission error%s",
 		            totals.delivered, totals.set_aside, totals.errors,
-		            qd_cli_plural(totals.errors));
+		            qd_plural(totals.errors));
 	if (rc == QD_RC_INTERRUPTED && request->stopping.wait_ms == QD_WAIT_FOREVER) {
 		failure_status = QD_EXIT_OK;
 		return 0;

@@ -108,7 +108,7 @@ static int use_job(const struct request *request, const struct qd_arguments *arg
 	report_findings(job, only_checks || job->error_count == 0);
 	if (job->error_count > 0)
 		return qd_fail(error, QD_RC_BAD_DATA, "%s has %zu error%s; nothing was run",
-		               job->file, job->error_count, qd_cli_plural(job->error_count));
+		               job->file, job->error_count, qd_plural(job->error_count));
 	if (request->restart)
 		rc = qd_job_find_step(job, request->restart, &first, error);
 	if (rc == 0 && only_checks && arguments->verbose)
@@ -165,7 +165,7 @@ static int look_after_runs(const struct request *request, const struct qd_argume
 	if (request->mode == KEY_FORGET) {
 		rc = qd_job_forget(host, choice, request->forget_ms, &count, error);
 		if (arguments->verbose)
-			qd_cli_note("%" PRIu64 " run%s forgotten", count, qd_cli_plural(count));
+			qd_cli_note("%" PRIu64 " run%s forgotten", count, qd_plural(count));
 		return rc;
 	}
 	rc = qd_job_list(host, choice, request->as_json, &text, error);

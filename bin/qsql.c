@@ -264,7 +264,7 @@ static int put_rows(const struct qd_arguments *arguments, struct qd_error *error
 	if (rc != 0 && rc != QD_RC_CONNECTION_BROKEN)
 		qd_error_append(error, "; nothing was put or changed");
 	if (rc == 0 && arguments->verbose)
-		qd_cli_note("%" PRIu64 " row%s put on %s", query.count, qd_cli_plural(query.count),
+		qd_cli_note("%" PRIu64 " row%s put on %s", query.count, qd_plural(query.count),
 		            arguments->operands[0]);
 	return rc;
 }
@@ -310,7 +310,7 @@ static int apply(const struct qd_arguments *arguments, struct qd_error *error)
 	rc = qd_cli_consume(&consumer, error);
 	if (arguments->verbose)
 		qd_cli_note("%" PRIu64 " message%s applied", applier.applied,
-		            qd_cli_plural(applier.applied));
+		            qd_plural(applier.applied));
 	return rc;
 }
 
@@ -360,7 +360,7 @@ static int catch_up(bool is_verbose, struct qd_error *error)
 	if (is_verbose)
 		qd_cli_note("%" PRIu64 " event%s applied; %s has gone from seq %" PRId64
 		            " to seq %" PRId64,
-		            count, qd_cli_plural(count), projection.name, projection.start.seq,
+		            count, qd_plural(count), projection.name, projection.start.seq,
 		            projection.committed.seq);
 	return rc;
 }

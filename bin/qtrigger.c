@@ -123,6 +123,6 @@ int main(int argc, char *argv[])
 		qd_cli_note("%" PRIu64 " started, %" PRIu64 " dead-lettered, %" PRIu64
 		            " queue%s left waiting",
 		            totals.started, totals.dead_letters, totals.left_waiting,
-		            qd_cli_plural(totals.left_waiting));
+		            qd_plural(totals.left_waiting));
 	return qd_cli_finish(status);
 }

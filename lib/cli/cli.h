@@ -105,9 +105,6 @@ void qd_cli_report_first(const struct qd_error *error, int *status);
 /* Notes the copies of a topic's handle that did not arrive, and if verbose those that did. */
 void qd_cli_note_copies(const struct qd_queue *topic, bool verbose);
 
-/* "" for one and "s" for any other count. */
-const char *qd_cli_plural(uint64_t count);
-
 /*
  * Shows "COUNT messages DONE" on a terminal, from a second after the first call.  Call it once a
  * batch.  total may be 0 for unknown.  A note, or qd_cli_finish, takes the line away.

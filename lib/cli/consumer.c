@@ -390,8 +390,8 @@ static void add_outcome(const struct qd_cli_consumer *consumer, struct qd_error 
 		return;
 	if (consumer->count > 0)
 		qd_error_append(error, "; only %" PRIu64 " message%s %s %s", consumer->count,
-		                qd_cli_plural(consumer->count),
-		                consumer->count == 1 ? "was" : "were", consumer->done);
+		                qd_plural(consumer->count), consumer->count == 1 ? "was" : "were",
+		                consumer->done);
 	else
 		qd_error_append(error, "; nothing was %s", consumer->done);
 }
@@ -448,6 +448,6 @@ int qd_cli_consume(struct qd_cli_consumer *consumer, struct qd_error *error)
 void qd_cli_consumer_note_totals(const struct qd_cli_consumer *consumer)
 {
 	qd_cli_note("%" PRIu64 " message%s (%" PRIu64 " byte%s) %s", consumer->count,
-	            qd_cli_plural(consumer->count), consumer->bytes, qd_cli_plural(consumer->bytes),
+	            qd_plural(consumer->count), consumer->bytes, qd_plural(consumer->bytes),
 	            consumer->done ? consumer->done : "read");
 }

@@ -94,7 +94,7 @@ static void note_held(uint64_t count, struct qd_queue *queue)
 	    status.uncommitted_gets == 0)
 		qd_cli_note("%s keeps %" PRIu64
 		            " early event%s; --gap-timeout 0 names what is missing",
-		            qd_queue_name(queue), count, qd_cli_plural(count));
+		            qd_queue_name(queue), count, qd_plural(count));
 }
 
 int qd_cli_gating_report(const struct qd_gate_totals *totals, struct qd_queue *queue, bool verbose,
@@ -104,10 +104,10 @@ int qd_cli_gating_report(const struct qd_gate_totals *totals, struct qd_queue *q
 		note_held(totals->held, queue);
 	if (verbose && totals->duplicates > 0)
 		qd_cli_note("%" PRIu64 " duplicate%s dropped", totals->duplicates,
-		            qd_cli_plural(totals->duplicates));
+		            qd_plural(totals->duplicates));
 	if (verbose && totals->set_aside > 0)
 		qd_cli_note("%" PRIu64 " message%s set aside", totals->set_aside,
-		            qd_cli_plural(totals->set_aside));
+		            qd_plural(totals->set_aside));
 	return status == QD_EXIT_OK && totals->set_aside + totals->gaps > 0 ? QD_EXIT_WARNING
 	                                                                    : status;
 }

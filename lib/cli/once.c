@@ -96,7 +96,7 @@ static int refuse(const struct qd_once *once, struct qd_error *error)
 	return qd_fail(error, QD_RC_BAD_DATA,
 	               "the load '%.100s' was %s with other content (%" PRIu64 " message%s); %s",
 	               once->name, once->was_finished ? "finished" : "begun", once->earlier.count,
-	               qd_cli_plural(once->earlier.count),
+	               qd_plural(once->earlier.count),
 	               once->was_finished ? "give this one another name"
 	                                  : "resume it with the same input, or use another name");
 }

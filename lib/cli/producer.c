@@ -286,7 +286,7 @@ static int refuse_count(const struct load *load, bool has_more, struct qd_error 
 
 	return qd_fail(error, QD_RC_BAD_DATA,
 	               "the input has %s%" PRIu64 " message%s, but --expect-count is %" PRIu64,
-	               has_more ? "more than " : "", count, qd_cli_plural(count), expected);
+	               has_more ? "more than " : "", count, qd_plural(count), expected);
 }
 
 /* Deals with the first *count records, or fewer. */
@@ -495,10 +495,10 @@ static void report_totals(const struct load *load)
 
 	if (load->skipped > 0)
 		qd_cli_note("%" PRIu64 " message%s skipped, already %s by the load '%s'",
-		            load->skipped, qd_cli_plural(load->skipped), destination->done,
+		            load->skipped, qd_plural(load->skipped), destination->done,
 		            load->producer->once);
-	qd_cli_note("%" PRIu64 " message%s %s on %s", load->committed,
-	            qd_cli_plural(load->committed), destination->done, destination->name);
+	qd_cli_note("%" PRIu64 " message%s %s on %s", load->committed, qd_plural(load->committed),
+	            destination->done, destination->name);
 }
 
 int qd_produce(const struct qd_producer *producer, const struct qd_destination *destination,

@@ -127,7 +127,7 @@ void qd_cli_note_incomplete_groups(struct qd_queue *queue)
 	    status.uncommitted_gets == 0)
 		qd_cli_note("%s keeps %" PRIu64 " message%s of incomplete groups; "
 		            "--ignore-groups takes them",
-		            qd_queue_name(queue), count, qd_cli_plural(count));
+		            qd_queue_name(queue), count, qd_plural(count));
 }
 
 /* ---- Stopping ---- */

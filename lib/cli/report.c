@@ -225,11 +225,6 @@ int qd_cli_exit_status(int reason)
 	return QD_EXIT_IO;
 }
 
-const char *qd_cli_plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 void qd_cli_progress(uint64_t count, uint64_t total, const char *done)
 {
 	char of_total[32] = "";
@@ -244,7 +239,7 @@ void qd_cli_progress(uint64_t count, uint64_t total, const char *done)
 	if (total > 0)
 		(void)snprintf(of_total, sizeof(of_total), " of %" PRIu64, total);
 	(void)fprintf(stderr, ERASE_LINE "%s: %" PRIu64 "%s message%s %s", qd_cli_tool_name(),
-	              count, of_total, qd_cli_plural(total > 0 ? total : count), done);
+	              count, of_total, qd_plural(total > 0 ? total : count), done);
 	progress.shown = true;
 }
 

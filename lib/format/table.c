@@ -1,6 +1,8 @@
 /* table.c - line up cells of text in columns. */
 #include "format/table.h"
 
+#include "format/escape.h"
+
 #define GAP 2
 #define WIDTH_MAX 64 /* a longer cell sticks out, and does not widen the other rows */
 
@@ -41,6 +43,12 @@ static void add_blanks(struct qd_buffer *out, size_t count)
 
 	if (at)
 		memset(at, ' ', count);
+}
+
+void qd_table_add_cell(struct qd_buffer *cells, const char *text)
+{
+	qd_escape(cells, qd_bytes_of(text && text[0] != '\0' ? text : "-"));
+	qd_buffer_add_byte(cells, '\t');
 }
 
 void qd_table_align(struct qd_bytes cells, uint32_t right_aligned, struct qd_buffer *out)

@@ -1,6 +1,7 @@
 /* condition.c - read COND parameters and the expressions of IF statements. */
 #include "job/jcl.h"
 
+#include "base/ascii.h"
 #include "format/number.h"
 
 #include <ctype.h>
@@ -117,7 +118,7 @@ static void emit(struct parser *parser, struct qd_job_term term)
 static bool take_sign(struct parser *parser, const char *sign)
 {
 	parser->at += strspn(parser->at, " ");
-	if (!sign || strncmp(parser->at, sign, strlen(sign)) != 0)
+	if (!sign || !qd_starts_with(parser->at, sign))
 		return false;
 	parser->at += strlen(sign);
 	return true;
@@ -195,7 +196,7 @@ static bool is_abend_code(const char *word)
 	if (word[0] == 'S')
 		return strlen(word) == strlen("S0C4") && strspn(word + 1, "0123456789ABCDEF") == 3;
 	return word[0] == 'U' && strlen(word) == strlen("U0012") &&
-	       strspn(word + 1, "0123456789") == 4;
+	       qd_leading_digits(word + 1) == 4;
 }
 
 /* ABEND and RUN, which may be compared with TRUE or FALSE; and ABENDCC, with a code. */

@@ -73,7 +73,7 @@ static void report_count(struct utility *utility, uint64_t count, const char *do
 {
 	struct qd_error line;
 
-	qd_error_set(&line, 0, "%" PRIu64 " message%s %s %s\n", count, count == 1 ? "" : "s", done,
+	qd_error_set(&line, 0, "%" PRIu64 " message%s %s %s\n", count, qd_plural(count), done,
 	             name);
 	write_report(utility, qd_bytes_of(line.text));
 }

@@ -8,6 +8,7 @@
  */
 #include "job/runner.h"
 
+#include "base/ascii.h"
 #include "base/os.h"
 
 #include <errno.h>
@@ -38,7 +39,7 @@ static bool see_generation(void *context, const char *name)
 	if (strncmp(name, generations->base, length) != 0 || strncmp(name + length, ".G", 2) != 0)
 		return true;
 	digits = name + length + 2;
-	if (strspn(digits, "0123456789") == GENERATION_DIGITS &&
+	if (qd_leading_digits(digits) == GENERATION_DIGITS &&
 	    strcmp(digits + GENERATION_DIGITS, "V00") == 0)
 		generations->newest = QD_MAX(generations->newest, strtol(digits, NULL, 10));
 	return true;

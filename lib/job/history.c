@@ -2,7 +2,6 @@
 #include "job/runner.h"
 
 #include "format/duration.h"
-#include "format/escape.h"
 #include "format/json_writer.h"
 #include "format/table.h"
 #include "format/timestamp.h"
@@ -122,18 +121,12 @@ static void add_run_object(const struct entry *entry, struct qd_buffer *out)
 
 /* ---- As tables ---- */
 
-static void add_cell(struct qd_buffer *cells, const char *text)
-{
-	qd_escape(cells, qd_bytes_of(text && text[0] != '\0' ? text : "-"));
-	qd_buffer_add_byte(cells, '\t');
-}
-
 static void add_number(struct qd_buffer *cells, bool is_known, int number)
 {
 	if (is_known)
 		qd_buffer_printf(cells, "%d\t", number);
 	else
-		add_cell(cells, NULL);
+		qd_table_add_cell(cells, NULL);
 }
 
 static void add_run_cells(const struct entry *entry, struct qd_buffer *cells)
@@ -143,15 +136,15 @@ static void add_run_cells(const struct entry *entry, struct qd_buffer *cells)
 	char started[QD_TIMESTAMP_TEXT_BYTES];
 	char time[QD_DURATION_TEXT_BYTES];
 
-	add_cell(cells, row->job);
-	add_cell(cells, row->id);
-	add_cell(cells, entry->state);
+	qd_table_add_cell(cells, row->job);
+	qd_table_add_cell(cells, row->id);
+	qd_table_add_cell(cells, entry->state);
 	add_number(cells, is_over, row->code);
-	add_cell(cells, step_of_interest(entry));
-	add_cell(cells, qd_timestamp_format(row->started_ms, started));
-	add_cell(cells,
-	         is_over ? qd_duration_format(QD_MAX(row->ended_ms - row->started_ms, 0), time)
-	                 : NULL);
+	qd_table_add_cell(cells, step_of_interest(entry));
+	qd_table_add_cell(cells, qd_timestamp_format(row->started_ms, started));
+	qd_table_add_cell(cells, is_over ? qd_duration_format(
+						   QD_MAX(row->ended_ms - row->started_ms, 0), time)
+	                                 : NULL);
 	qd_buffer_add_byte(cells, '\n');
 }
 
@@ -159,15 +152,16 @@ static void add_step_cells(const struct qd_step_row *step, struct qd_buffer *cel
 {
 	char time[QD_DURATION_TEXT_BYTES];
 
-	add_cell(cells, step->name);
-	add_cell(cells, qd_step_state_name(step->state));
+	qd_table_add_cell(cells, step->name);
+	qd_table_add_cell(cells, qd_step_state_name(step->state));
 	if (step->abend[0] != '\0')
-		add_cell(cells, step->abend);
+		qd_table_add_cell(cells, step->abend);
 	else
 		add_number(cells, has_outcome(step), QD_MAX(step->code, step->undo_code));
 	add_number(cells, true, step->attempts);
-	add_cell(cells, has_outcome(step) ? qd_duration_format(step->duration_ms, time) : NULL);
-	add_cell(cells, step->detail);
+	qd_table_add_cell(cells,
+	                  has_outcome(step) ? qd_duration_format(step->duration_ms, time) : NULL);
+	qd_table_add_cell(cells, step->detail);
 	qd_buffer_add_byte(cells, '\n');
 }
 

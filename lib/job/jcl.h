@@ -205,8 +205,6 @@ struct qd_jcl_member qd_jcl_load_member(struct qd_jcl *jcl, struct qd_job_place 
 void qd_jcl_define_first_symbols(struct qd_jcl *jcl);
 void qd_jcl_define(struct qd_jcl *jcl, struct qd_job_place place, struct qd_buffer *symbols,
                    struct qd_jcl_symbol symbol);
-struct qd_jcl_symbol *qd_jcl_find_symbol(const struct qd_buffer *symbols, struct qd_bytes name);
-
 /* The statement's operands, or its data, with the symbols in them replaced. */
 const char *qd_jcl_substitute(struct qd_jcl *jcl, const struct qd_jcl_statement *statement);
 struct qd_bytes qd_jcl_substitute_data(struct qd_jcl *jcl,

@@ -13,7 +13,7 @@
 
 #define VALUE_MAX 4096
 
-struct qd_jcl_symbol *qd_jcl_find_symbol(const struct qd_buffer *symbols, struct qd_bytes name)
+static struct qd_jcl_symbol *find_symbol(const struct qd_buffer *symbols, struct qd_bytes name)
 {
 	QD_EACH (struct qd_jcl_symbol, symbol, symbols)
 		if (strncasecmp(symbol->name, name.data, name.length) == 0 &&
@@ -25,7 +25,7 @@ struct qd_jcl_symbol *qd_jcl_find_symbol(const struct qd_buffer *symbols, struct
 void qd_jcl_define(struct qd_jcl *jcl, struct qd_job_place place, struct qd_buffer *symbols,
                    struct qd_jcl_symbol symbol)
 {
-	struct qd_jcl_symbol *known = qd_jcl_find_symbol(symbols, qd_bytes_of(symbol.name));
+	struct qd_jcl_symbol *known = find_symbol(symbols, qd_bytes_of(symbol.name));
 
 	if (!qd_jcl_check_name(jcl->job, place, symbol.name, "symbol"))
 		return;
@@ -126,7 +126,7 @@ static struct qd_jcl_symbol *look_up(const struct qd_jcl *jcl, const char *text)
 	struct qd_jcl_symbol *symbol = NULL;
 
 	for (const struct qd_jcl_frame *frame = jcl->frame; frame && !symbol; frame = frame->caller)
-		symbol = qd_jcl_find_symbol(&frame->symbols, name);
+		symbol = find_symbol(&frame->symbols, name);
 	return symbol;
 }
 

@@ -6,6 +6,7 @@
  */
 #include "job/runner.h"
 
+#include "base/ascii.h"
 #include "base/hash.h"
 #include "base/os.h"
 
@@ -89,8 +90,7 @@ static bool sweep_one(void *context, const char *name)
 {
 	const struct sweep *sweep = context;
 
-	if (!sweep->keeps_data_sets ||
-	    strncmp(name, TEMPORARY_PREFIX, strlen(TEMPORARY_PREFIX)) != 0)
+	if (!sweep->keeps_data_sets || !qd_starts_with(name, TEMPORARY_PREFIX))
 		(void)qd_os_unlink(sweep->directory, name);
 	return true;
 }

@@ -1,6 +1,7 @@
 /* property.c - MQSETMP, MQINQMP and MQDLTMP; and MQBUFMH and MQMHBUF, by way of an MQRFH2. */
 #include "mqi/message.h"
 
+#include "base/ascii.h"
 #include "format/descriptor.h"
 #include "format/escape.h"
 #include "format/mq_header.h"
@@ -81,7 +82,7 @@ static int check_name(const struct request *request)
 {
 	const char *name = request->name;
 
-	if (strncmp(name, "Root.", strlen("Root.")) == 0)
+	if (qd_starts_with(name, "Root."))
 		return qd_fail(request->error, MQRC_PROPERTY_NAME_ERROR,
 		               "a message handle does not hold the descriptor; use an MQMD");
 	if (name[0] == '\0' || strchr(name, WILDCARD) || !qd_utf8_is_valid(qd_bytes_of(name)) ||

@@ -2,6 +2,7 @@
  * advert. */
 #include "net/cluster.h"
 
+#include "base/ascii.h"
 #include "base/name.h"
 #include "base/os.h"
 #include "format/advert.h"
@@ -244,8 +245,7 @@ static int add_all(struct qd_connection *connection, enum qd_object_type type, c
 	for (size_t i = 0; rc == 0 && i < names.count; i++) {
 		struct qd_channel channel;
 
-		if (strncmp(names.names[i], DEFAULT_OBJECT_PREFIX, strlen(DEFAULT_OBJECT_PREFIX)) ==
-		    0)
+		if (qd_starts_with(names.names[i], DEFAULT_OBJECT_PREFIX))
 			continue;
 		rc = read_as(connection, type, names.names[i], &channel, error);
 		if (rc == 0)

@@ -11,10 +11,9 @@
 
 #include "base/clock.h"
 #include "base/os.h"
+#include "base/thread.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 
 #define SLICE_MS 50
 #define SCAN_MS 500
@@ -73,8 +72,6 @@ static int start(struct supervisor *supervisor, const struct qd_channel *channel
 {
 	struct runner *runner = qd_os_allocate(sizeof(*runner));
 	int64_t left_ms = qd_deadline_left_ms(supervisor->deadline);
-	sigset_t all;
-	sigset_t usual;
 
 	if (!runner)
 		return qd_fail_memory(error);
@@ -84,11 +81,7 @@ static int start(struct supervisor *supervisor, const struct qd_channel *channel
 	runner->options.max_time_ms = left_ms == QD_WAIT_FOREVER ? 0 : QD_MAX(left_ms, 1);
 	runner->options.is_cancelled = &runner->is_dismissed;
 	runner->options.activity = &supervisor->activity;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
-	errno = pthread_create(&runner->thread, NULL, run, runner);
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
-	if (errno != 0) {
+	if (qd_thread_start(&runner->thread, run, runner, error) != 0) {
 		qd_error_set_errno(error, QD_RC_RESOURCE_PROBLEM, "cannot start channel %s",
 		                   channel->name);
 		qd_os_free(runner);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/name.h"
 #include "base/spelling.h"
+#include "format/advert.h"
 #include "format/duration.h"
 #include "nats/servers.h"
 
@@ -211,16 +212,6 @@ static bool are_names(char *text)
 	return qd_name_is_valid(text);
 }
 
-static bool is_name_with_tokens(const char *name)
-{
-	char plain[QD_NAME_MAX + 1];
-
-	qd_name_copy(plain, name);
-	for (char *mark = plain; (mark = strchr(mark, '+'));)
-		*mark = '_';
-	return qd_name_is_valid(plain);
-}
-
 int qd_object_check_name(enum qd_object_type type, const char *name, struct qd_error *error)
 {
 	const struct qd_object_class *class;
@@ -235,7 +226,7 @@ int qd_object_check_name(enum qd_object_type type, const char *name, struct qd_e
 	if (any_text)
 		valid = name[0] != '\0' && is_plain_text(name, "");
 	else if (class->traits & QD_CLASS_TOKEN_NAME)
-		valid = is_name_with_tokens(name);
+		valid = qd_cluster_name_is_valid(name);
 	if (valid && strlen(name) <= class->name_max)
 		return 0;
 	return qd_fail(

@@ -7,6 +7,7 @@
  */
 #include "schema/json_schema.h"
 
+#include "base/ascii.h"
 #include "base/os.h"
 
 #include <ctype.h>
@@ -30,11 +31,6 @@ struct compiler {
 	struct qd_buffer place;
 	struct qd_error *error;
 };
-
-static bool is_a(struct json_object *value, enum json_type type)
-{
-	return qd_json_c.json_object_get_type(value) == type;
-}
 
 static int refuse(const struct compiler *compiler, const char *wanted)
 {
@@ -106,7 +102,7 @@ static int node_of(struct compiler *compiler, struct json_object *source, const 
 static int schema_of(struct compiler *compiler, struct json_object *source, const char *step,
                      struct qd_node **node)
 {
-	if (is_a(source, json_type_object) || is_a(source, json_type_boolean))
+	if (qd_json_is(source, json_type_object) || qd_json_is(source, json_type_boolean))
 		return node_of(compiler, source, qd_buffer_text(&compiler->place), step, node);
 	if (step)
 		qd_buffer_printf(&compiler->place, "/%s", step);
@@ -131,7 +127,7 @@ typedef int operand_reader(struct compiler *compiler, struct qd_check *check,
 static int read_each(struct compiler *compiler, struct qd_check *check, struct json_object *list,
                      operand_reader *read)
 {
-	int rc = is_a(list, json_type_array) ? 0 : refuse(compiler, "an array");
+	int rc = qd_json_is(list, json_type_array) ? 0 : refuse(compiler, "an array");
 
 	for (size_t i = 0; rc == 0 && i < qd_json_c.json_object_array_length(list); i++)
 		rc = read(compiler, check, qd_json_c.json_object_array_get_idx(list, i));
@@ -140,7 +136,7 @@ static int read_each(struct compiler *compiler, struct qd_check *check, struct j
 
 static int read_text(struct compiler *compiler, struct qd_check *check, struct json_object *operand)
 {
-	if (!is_a(operand, json_type_string))
+	if (!qd_json_is(operand, json_type_string))
 		return refuse(compiler, "a string");
 	check->text = qd_json_string(operand).data;
 	if (strlen(check->text) != qd_json_string(operand).length)
@@ -159,7 +155,7 @@ static int read_id(struct compiler *compiler, struct qd_check *check, struct jso
 
 static int read_type(struct compiler *compiler, struct qd_check *check, struct json_object *operand)
 {
-	unsigned types = is_a(operand, json_type_string)
+	unsigned types = qd_json_is(operand, json_type_string)
 	                         ? qd_json_types_named(qd_json_string(operand).data)
 	                         : 0;
 
@@ -193,7 +189,7 @@ static int read_name(struct compiler *compiler, struct qd_check *check, struct j
 
 static int read_flag(struct compiler *compiler, struct qd_check *check, struct json_object *operand)
 {
-	if (!is_a(operand, json_type_boolean))
+	if (!qd_json_is(operand, json_type_boolean))
 		return refuse(compiler, "true or false");
 	if (!qd_json_c.json_object_get_boolean(operand))
 		check->kind = QD_CHECK_NOTHING;
@@ -203,13 +199,13 @@ static int read_flag(struct compiler *compiler, struct qd_check *check, struct j
 static int read_number(struct compiler *compiler, struct qd_check *check,
                        struct json_object *operand)
 {
-	check->is_exclusive = strncmp(check->keyword->name, "exclusive", strlen("exclusive")) == 0;
-	if (check->is_exclusive && is_a(operand, json_type_boolean)) { /* draft 4 */
+	check->is_exclusive = qd_starts_with(check->keyword->name, "exclusive");
+	if (check->is_exclusive && qd_json_is(operand, json_type_boolean)) { /* draft 4 */
 		check->kind = QD_CHECK_NOTHING;
 		check->is_exclusive = qd_json_c.json_object_get_boolean(operand);
 		return 0;
 	}
-	if (!is_a(operand, json_type_int) && !is_a(operand, json_type_double))
+	if (!qd_json_is(operand, json_type_int) && !qd_json_is(operand, json_type_double))
 		return refuse(compiler, "a number");
 	check->text = qd_json_c.json_object_get_string(operand);
 	if (!check->text || !qd_decimal_parse(check->text, &check->number))
@@ -241,7 +237,7 @@ static int read_count(struct compiler *compiler, struct qd_check *check,
 static int read_pattern(struct compiler *compiler, struct qd_check *check,
                         struct json_object *operand)
 {
-	if (!is_a(operand, json_type_string))
+	if (!qd_json_is(operand, json_type_string))
 		return refuse(compiler, "a string");
 	check->text = qd_json_string(operand).data;
 	return qd_pattern_compile(qd_json_string(operand), &check->pattern, compiler->error);
@@ -286,10 +282,10 @@ static struct json_object *part_of(struct json_object *whole, const char *step)
 {
 	struct json_object *part = NULL;
 
-	if (is_a(whole, json_type_object))
+	if (qd_json_is(whole, json_type_object))
 		qd_json_c.json_object_object_get_ex(whole, step, &part);
-	else if (is_a(whole, json_type_array) && step[0] != '\0' &&
-	         step[strspn(step, "0123456789")] == '\0')
+	else if (qd_json_is(whole, json_type_array) && step[0] != '\0' &&
+	         step[qd_leading_digits(step)] == '\0')
 		part = qd_json_c.json_object_array_get_idx(whole, strtoull(step, NULL, 10));
 	return part;
 }
@@ -315,7 +311,7 @@ static int read_reference(struct compiler *compiler, struct qd_check *check,
 		at = take_step(at, step);
 		target = part_of(target, qd_buffer_text(step));
 	}
-	if (!is_a(target, json_type_object) && !is_a(target, json_type_boolean))
+	if (!qd_json_is(target, json_type_object) && !qd_json_is(target, json_type_boolean))
 		return qd_fail(compiler->error, QD_RC_BAD_DATA, "there is no schema at %.100s",
 		               check->text);
 	compiler->has_reference = true;
@@ -339,7 +335,7 @@ static int read_listed_schema(struct compiler *compiler, struct qd_check *check,
 static int read_schema(struct compiler *compiler, struct qd_check *check,
                        struct json_object *operand)
 {
-	if (strcmp(check->keyword->name, "items") != 0 || !is_a(operand, json_type_array))
+	if (strcmp(check->keyword->name, "items") != 0 || !qd_json_is(operand, json_type_array))
 		return schema_of(compiler, operand, NULL, &check->node);
 	check->kind = QD_CHECK_FIRST_ITEMS; /* as prefixItems was spelled before 2020 */
 	return read_each(compiler, check, operand, read_listed_schema);
@@ -348,7 +344,7 @@ static int read_schema(struct compiler *compiler, struct qd_check *check,
 static int read_schema_map(struct compiler *compiler, struct qd_check *check,
                            struct json_object *operand)
 {
-	if (!is_a(operand, json_type_object))
+	if (!qd_json_is(operand, json_type_object))
 		return refuse(compiler, "an object");
 	QD_JSON_EACH_MEMBER (member, operand) {
 		struct json_object *value = lh_entry_v(member);
@@ -358,7 +354,8 @@ static int read_schema_map(struct compiler *compiler, struct qd_check *check,
 		if (rc == 0 && check->kind == QD_CHECK_MATCHING_PROPERTIES)
 			rc = qd_pattern_compile(qd_bytes_of(choice->name), &choice->pattern,
 			                        compiler->error);
-		if (rc == 0 && check->kind == QD_CHECK_DEPENDENTS && is_a(value, json_type_array))
+		if (rc == 0 && check->kind == QD_CHECK_DEPENDENTS &&
+		    qd_json_is(value, json_type_array))
 			rc = node_of(compiler, value, qd_buffer_text(&compiler->place),
 			             choice->name, &choice->node);
 		else if (rc == 0)
@@ -389,7 +386,7 @@ static int read_operand(struct compiler *compiler, struct qd_check *check,
 		[QD_OPERAND_SCHEMA_MAP] = read_schema_map,
 	};
 	enum qd_operand kind = check->keyword->operand;
-	bool is_array = is_a(operand, json_type_array);
+	bool is_array = qd_json_is(operand, json_type_array);
 
 	if (kind == QD_OPERAND_NAMES)
 		return read_each(compiler, check, operand, read_name);
@@ -460,9 +457,9 @@ static const char *why_idle(const struct compiler *compiler, const struct qd_che
 static int compile_node(struct compiler *compiler, struct qd_node *node)
 {
 	compiler->node = node;
-	if (is_a(node->source, json_type_array)) /* what a dependency requires */
+	if (qd_json_is(node->source, json_type_array)) /* what a dependency requires */
 		return compile_keyword(compiler, "required", node->source);
-	if (is_a(node->source, json_type_boolean)) {
+	if (qd_json_is(node->source, json_type_boolean)) {
 		node->is_false = !qd_json_c.json_object_get_boolean(node->source);
 		return 0;
 	}
@@ -518,8 +515,8 @@ static int compile_all(struct compiler *compiler)
 	struct qd_node *node;
 	int rc;
 
-	compiler->is_before_2019 =
-		is_a(draft, json_type_string) && strstr(qd_json_string(draft).data, "/draft-0");
+	compiler->is_before_2019 = qd_json_is(draft, json_type_string) &&
+	                           strstr(qd_json_string(draft).data, "/draft-0");
 	qd_buffer_add_text(&compiler->place, "#");
 	rc = schema_of(compiler, json->source.value, NULL, &node);
 	for (size_t i = 0; rc == 0 && i < QD_ITEM_COUNT(&json->nodes, struct qd_node *); i++)

@@ -1,6 +1,7 @@
 /* json_keywords.c - the keywords of JSON Schema that are understood, from draft 4 to 2020-12. */
 #include "schema/json_schema.h"
 
+#include "base/ascii.h"
 #include "base/spelling.h"
 
 #define KEYWORD(name, operand, kind, types, side)                                                  \
@@ -78,7 +79,7 @@ const struct qd_keyword *qd_keyword_find(const char *name, struct qd_error *erro
 {
 	struct qd_spelling spelling = qd_spelling_of(name);
 
-	if (strncmp(name, "x-", strlen("x-")) == 0)
+	if (qd_starts_with(name, "x-"))
 		return &keywords[0];
 	for (size_t i = 0; i < QD_COUNT_OF(keywords); i++)
 		if (strcmp(name, keywords[i].name) == 0)

@@ -221,7 +221,7 @@ static bool check_count(struct run *run, const struct qd_check *check,
 {
 	return (check->keyword->side < 0 ? count >= check->count : count <= check->count) ||
 	       fail(run, subject, "has %" PRIu64 " %s%s, but %s is %" PRIu64, count, noun,
-	            count == 1 ? "" : "s", check->keyword->name, check->count);
+	            qd_plural(count), check->keyword->name, check->count);
 }
 
 static bool check_size(struct run *run, const struct qd_check *check, const struct subject *subject)

@@ -2,7 +2,6 @@
 #include "schema/listing.h"
 
 #include "base/name.h"
-#include "format/escape.h"
 #include "format/table.h"
 #include "schema/tables.h"
 
@@ -33,12 +32,6 @@ void qd_json_add_list(struct qd_json_writer *json, const char *key, const struct
 	QD_EACH_TEXT (text, texts)
 		qd_json_add_text(json, NULL, text);
 	qd_json_end_array(json);
-}
-
-static void add_cell(struct qd_buffer *cells, const char *text)
-{
-	qd_escape(cells, qd_bytes_of(text && text[0] != '\0' ? text : "-"));
-	qd_buffer_add_byte(cells, '\t');
 }
 
 static int finish(struct listing *listing, int rc, struct qd_error *error)
@@ -76,14 +69,14 @@ static void add_cells(struct qd_buffer *cells, sqlite3_stmt *row, const char *ve
 
 	QD_EACH_TEXT (consumer, &parties->consumers)
 		consumers++;
-	add_cell(cells, qd_row_text(row, COLUMN_TYPE));
-	add_cell(cells, version);
-	add_cell(cells, qd_row_text(row, COLUMN_KIND));
+	qd_table_add_cell(cells, qd_row_text(row, COLUMN_TYPE));
+	qd_table_add_cell(cells, version);
+	qd_table_add_cell(cells, qd_row_text(row, COLUMN_KIND));
 	qd_buffer_printf(cells, "%.*s\t", (int)strcspn(qd_row_text(row, COLUMN_ADDED), "T"),
 	                 qd_row_text(row, COLUMN_ADDED));
-	add_cell(cells, qd_texts_join(&parties->producers, &producers));
+	qd_table_add_cell(cells, qd_texts_join(&parties->producers, &producers));
 	qd_buffer_printf(cells, "%zu\t", consumers);
-	add_cell(cells, qd_row_text(row, COLUMN_DESCRIPTION));
+	qd_table_add_cell(cells, qd_row_text(row, COLUMN_DESCRIPTION));
 	qd_buffer_add_byte(cells, '\n');
 	cells->failed |= producers.failed;
 	qd_buffer_free(&producers);
@@ -162,13 +155,13 @@ static void list_consumer(void *context, const struct qd_event_consumer *consume
 
 	listing->count++;
 	if (!listing->as_json) {
-		add_cell(&listing->cells, consumer->name);
+		qd_table_add_cell(&listing->cells, consumer->name);
 		if (consumer->major == QD_EVERY_MAJOR)
-			add_cell(&listing->cells, "all");
+			qd_table_add_cell(&listing->cells, "all");
 		else
 			qd_buffer_printf(&listing->cells, "%" PRId64 "\t", consumer->major);
-		add_cell(&listing->cells, consumer->via);
-		add_cell(&listing->cells, consumer->topic);
+		qd_table_add_cell(&listing->cells, consumer->via);
+		qd_table_add_cell(&listing->cells, consumer->topic);
 		qd_buffer_add_byte(&listing->cells, '\n');
 		return;
 	}

@@ -94,7 +94,7 @@ static void describe(const struct qd_item *item, struct qd_outline_field *field)
 	qd_item_describe(item, &field->type);
 	if (!item->child || item->occurs_max > 0)
 		qd_buffer_printf(&field->type, " of %zu byte%s", item->length,
-		                 item->length == 1 ? "" : "s");
+		                 qd_plural(item->length));
 	if (item->occurs_max > 0)
 		qd_buffer_printf(&field->type, ", %u times", item->occurs_max);
 	if (item->counter) {
