@@ -86,7 +86,7 @@ struct qd_id qd_cli_id(const char *text);
 struct qd_framing qd_cli_framing(const char *text);
 int32_t qd_cli_ccsid(const char *text);
 
-/* ---- Reports on standard error (report.c) ---- */
+/* ---- Reports on standard error (report.c, exit_status.c) ---- */
 
 /* One line: the tool's name, then the text with its control bytes escaped. */
 void qd_cli_note(const char *format, ...) QD_PRINTF(1, 2);
@@ -104,6 +104,8 @@ void qd_cli_report_first(const struct qd_error *error, int *status);
 
 /* Notes the copies of a topic's handle that did not arrive, and if verbose those that did. */
 void qd_cli_note_copies(const struct qd_queue *topic, bool verbose);
+
+/* ---- Progress (progress.c) ---- */
 
 /*
  * Shows "COUNT messages DONE" on a terminal, from a second after the first call.  Call it once a
