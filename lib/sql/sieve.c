@@ -339,7 +339,7 @@ void qd_sieve_note_held(const struct qd_sieve *sieve, struct qd_sql *sql)
 	(void)qd_sql_numbers(sql, &count, 1, "SELECT count(*) FROM qdeck_held_%lld", sieve->id);
 	(void)snprintf(text, sizeof(text),
 	               "%s holds %" PRId64 " early event%s; --gap-timeout 0 names what is missing",
-	               sieve->name, count, qd_plural(count));
+	               sieve->name, count, qd_plural((uint64_t)count));
 	if (count > 0)
 		sieve->note(text);
 }
