@@ -43,6 +43,13 @@ static void set(struct qd_index *index, uint64_t number, bool is_present)
 		qd_tree_remove(index, QD_TREE_ENTRIES, key);
 }
 
+static void replace(struct qd_index *index, uint64_t from, uint64_t to)
+{
+	struct qd_key key = key_of(to);
+
+	qd_tree_replace(index, QD_TREE_ENTRIES, key_of(from), &key);
+}
+
 static void step(struct qd_index *index, bool *model, uint64_t number, bool is_present)
 {
 	if (!is_present && !model[number])
@@ -103,12 +110,11 @@ TEST(an_item_that_is_replaced_moves_within_its_leaf_or_to_another)
 	for (int i = 0; i < 3 * KEYS; i++) {
 		uint64_t from = (uint64_t)rand_r(&seed) % KEYS;
 		uint64_t to = (from + KEYS - 8 + (uint64_t)rand_r(&seed) % 17) % KEYS;
-		struct qd_key key = key_of(to);
 
 		if (!model[from] || model[to])
 			continue;
 		qd_index_begin(&queue->index);
-		qd_tree_replace(&queue->index, QD_TREE_ENTRIES, key_of(from), &key);
+		replace(&queue->index, from, to);
 		qd_index_end(&queue->index);
 		model[from] = false;
 		model[to] = true;
@@ -132,6 +138,8 @@ TEST(a_step_that_its_process_dies_in_is_taken_back)
 		for (uint64_t number = 1; number < 4000; number += 400) {
 			set(&queue->index, number, true);
 			set(&queue->index, number + 1, false);
+			replace(&queue->index, number + 101, number + 102);  /* in its place */
+			replace(&queue->index, number + 201, KEYS - number); /* to another leaf */
 		}
 		_exit(queue->index.fault);
 	}
