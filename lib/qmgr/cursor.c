@@ -3,12 +3,14 @@
  *
  * K1  A lock is a claim in a unit of the handle's own, so it ends with the handle or the process.
  * K2  A get of the locked message takes over that claim, so nobody can come between.
+ * K3  A lock is part of a browse, so only after that get does a death count as a backout.
  */
 #include "qmgr/cursor.h"
 
 #include "qmgr/queue.h"
 
-int qd_cursor_fetch_locked(struct qd_queue *queue, struct qd_unit *unit, struct qd_error *error)
+int qd_cursor_fetch_locked(struct qd_queue *queue, struct qd_unit *unit, bool count_death,
+                           struct qd_error *error)
 {
 	const struct qd_under_cursor *under = &queue->reader.under_cursor;
 	const struct qd_selection selection = { QD_FETCH_ALL, .max_count = 1, .seq = under->seq };
@@ -19,7 +21,8 @@ int qd_cursor_fetch_locked(struct qd_queue *queue, struct qd_unit *unit, struct 
 	(void)qd_store_batch_messages(batch, &count);
 	if (rc != 0 || count == 0 || !unit)
 		return rc;
-	return qd_unit_hand_over(under->lock, queue->log, under->seq, unit, error); /* K2 */
+	return qd_unit_hand_over_as(under->lock, queue->log, under->seq, unit, count_death,
+	                            error); /* K2 */
 }
 
 void qd_cursor_take_back(struct qd_queue *queue, struct qd_unit *unit)
@@ -28,8 +31,8 @@ void qd_cursor_take_back(struct qd_queue *queue, struct qd_unit *unit)
 	struct qd_error ignored;
 
 	if (under->is_locked)
-		under->is_locked =
-			qd_unit_hand_over(unit, queue->log, under->seq, under->lock, &ignored) == 0;
+		under->is_locked = qd_unit_hand_over_as(unit, queue->log, under->seq, under->lock,
+		                                        false, &ignored) == 0;
 }
 
 /* K1 */

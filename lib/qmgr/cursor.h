@@ -12,7 +12,8 @@ struct qd_under_cursor {
 };
 
 /* Fetches it into the handle's batch, and passes the claim to the unit if there is one. */
-int qd_cursor_fetch_locked(struct qd_queue *queue, struct qd_unit *unit, struct qd_error *error);
+int qd_cursor_fetch_locked(struct qd_queue *queue, struct qd_unit *unit, bool count_death,
+                           struct qd_error *error);
 
 /* After a get has failed: the locked message, if the unit has taken it, is locked again. */
 void qd_cursor_take_back(struct qd_queue *queue, struct qd_unit *unit);

@@ -163,7 +163,7 @@ static int fetch_stored(struct reading *reading, const struct qd_stored **stored
 	if (queue->definition.shared) /* which takes no groups */
 		return qd_shared_fetch(queue, reading->unit, &selection, stored, count, error);
 	if (reader->under_cursor.is_locked)
-		rc = qd_cursor_fetch_locked(queue, reading->unit, error);
+		rc = qd_cursor_fetch_locked(queue, reading->unit, selection.count_death, error);
 	else if ((flags & QD_GROUP_FLAGS) && !(flags & QD_GET_UNDER_CURSOR))
 		rc = qd_group_fetch(queue, reading->unit, flags, &selection, &usable, error);
 	else

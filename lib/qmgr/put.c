@@ -153,6 +153,12 @@ static int check_shared_run(const struct attempt *attempt, const struct qd_descr
 	                           end - start, error);
 }
 
+static bool is_answer(const struct qd_descriptor *descriptor)
+{
+	return descriptor->msg_type == QD_MSG_TYPE_REPLY ||
+	       descriptor->msg_type == QD_MSG_TYPE_REPORT;
+}
+
 static int encode_run(struct attempt *attempt, const struct qd_descriptor *given, size_t end,
                       struct qd_error *error)
 {
@@ -173,8 +179,8 @@ static int encode_run(struct attempt *attempt, const struct qd_descriptor *given
 	qd_put_resolve(attempt->queue, attempt->request->options.flags, attempt->now_ms,
 	               &descriptor);
 	if (definition->temporary && descriptor.persistence == QD_PERSISTENT) {
-		/* A subscriber's choice of queue must not fail the publisher. */
-		if (!attempt->is_reserved)
+		/* A subscriber's or a requester's choice of queue must not fail the sender. */
+		if (!attempt->is_reserved && !is_answer(&descriptor))
 			return qd_fail(error, QD_RC_PERSISTENT_NOT_ALLOWED,
 			               "%s is a temporary queue, which takes no persistent message",
 			               definition->name);

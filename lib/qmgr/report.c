@@ -204,8 +204,6 @@ static int send(struct qd_connection *connection, struct qd_unit *unit, struct r
 	report->message.descriptor = descriptor;
 	sign(connection, descriptor, &letter);
 	rc = open_target(connection, &letter, error);
-	if (rc == 0 && connection->reports->target->definition.temporary)
-		descriptor->persistence = QD_NOT_PERSISTENT;
 	if (rc == 0)
 		rc = qd_put_into(connection->reports->target, &request, error);
 	if (rc != 0 && qd_reason_is_refusal(rc) && !qd_report_asks_discard(descriptor)) {

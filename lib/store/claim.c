@@ -169,8 +169,9 @@ int qd_unit_release(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t
 	return qd_queue_leave(queue, error);
 }
 
-int qd_unit_hand_over(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t seq,
-                      struct qd_unit *heir, struct qd_error *error)
+/* With no count_death, the claim keeps its own. */
+static int hand_over(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t seq,
+                     struct qd_unit *heir, const bool *count_death, struct qd_error *error)
 {
 	struct qd_part *heirs_part = qd_part_of(heir, queue);
 	struct qd_claim *claim = NULL;
@@ -188,8 +189,9 @@ int qd_unit_hand_over(struct qd_unit *unit, struct qd_store_queue *queue, uint64
 	is_held = qd_runs_find(&queue->index, seq, &run) && run.owner == unit->owner;
 	if (is_held) {
 		struct qd_run slice = qd_run_slice(&run, seq, seq);
+		bool counts = count_death ? *count_death : run.flags & QD_RUN_COUNT_DEATH;
 
-		if (qd_claims_take(heirs_part, &run, &slice, run.flags & QD_RUN_COUNT_DEATH))
+		if (qd_claims_take(heirs_part, &run, &slice, counts))
 			add(heirs_part, carve(part, claim, seq));
 	}
 	reason = qd_queue_leave(queue, error);
@@ -197,6 +199,18 @@ int qd_unit_hand_over(struct qd_unit *unit, struct qd_store_queue *queue, uint64
 		reason = qd_fail(error, QD_RC_BACKED_OUT,
 		                 "the claims on %s were lost with its index", queue->log.queue);
 	return reason;
+}
+
+int qd_unit_hand_over(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t seq,
+                      struct qd_unit *heir, struct qd_error *error)
+{
+	return hand_over(unit, queue, seq, heir, NULL, error);
+}
+
+int qd_unit_hand_over_as(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t seq,
+                         struct qd_unit *heir, bool count_death, struct qd_error *error)
+{
+	return hand_over(unit, queue, seq, heir, &count_death, error);
 }
 
 static int claim_everything(struct qd_part *part, struct qd_error *error)

@@ -303,6 +303,10 @@ int qd_unit_release(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t
 int qd_unit_hand_over(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t seq,
                       struct qd_unit *heir, struct qd_error *error);
 
+/* The same, and from now on the claim is as if it had been fetched with that count_death. */
+int qd_unit_hand_over_as(struct qd_unit *unit, struct qd_store_queue *queue, uint64_t seq,
+                         struct qd_unit *heir, bool count_death, struct qd_error *error);
+
 /* Claims every message, unread, to be cleared.  QD_RC_OBJECT_IN_USE if any work is uncommitted. */
 int qd_unit_clear(struct qd_unit *unit, struct qd_store_queue *queue, struct qd_error *error);
 

@@ -51,8 +51,6 @@ static int put_on(struct qd_connection *connection, const struct qd_open_options
 		return rc;
 	if (letter)
 		descriptor.dead_letter = *letter;
-	else if (qd_queue_resolution(queue)->is_temporary)
-		descriptor.persistence = QD_NOT_PERSISTENT;
 	message.descriptor = &descriptor;
 	rc = qd_put(queue, &message, NULL, error);
 	qd_close(queue);
