@@ -72,7 +72,7 @@ static void convert_from_ebcdic(struct codec *codec, char *value, size_t width)
 	qd_buffer_free(&converted);
 }
 
-/* size counts the NUL, which the field has no room for. */
+/* size counts the NUL, which the field has no room for.  Values are too short to repay a call. */
 static void text(struct codec *codec, char *value, size_t size)
 {
 	size_t width = size - 1;
@@ -80,9 +80,14 @@ static void text(struct codec *codec, char *value, size_t size)
 
 	if (codec->to) {
 		memset(codec->to, ' ', width);
-		if (value[0] != '\0')
-			memcpy(codec->to, value, strnlen(value, width));
+		for (size_t i = 0; i < width && value[i] != '\0'; i++)
+			codec->to[i] = (uint8_t)value[i];
 		codec->to += width;
+		return;
+	}
+	if (codec->from[0] == '\0') { /* as most of a put's fields are */
+		memset(value, 0, size);
+		codec->from += width;
 		return;
 	}
 	bytes(codec, value, width);

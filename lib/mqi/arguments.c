@@ -128,10 +128,9 @@ void mqi_unpad(char *text, const MQCHAR *field, size_t width)
 
 void mqi_pad(MQCHAR *field, const char *text, size_t width)
 {
-	size_t length = strnlen(text, width);
-
-	memcpy(field, text, length);
-	memset(field + length, ' ', width - length);
+	memset(field, ' ', width);
+	for (size_t i = 0; i < width && text[i] != '\0'; i++)
+		field[i] = text[i];
 }
 
 bool mqi_is_own_ccsid(MQLONG ccsid)
