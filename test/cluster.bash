@@ -39,6 +39,7 @@ turn() {
 }
 
 # serve QMGR... - run their channels as a service would; RUNS has the processes.
+# shellcheck disable=SC2034
 serve() {
 	local qmgr
 

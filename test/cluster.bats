@@ -148,25 +148,25 @@ hosts() {
 }
 
 @test "one script with +QMNAME+ and listeners' addresses serves every member, in two clusters" {
-	local qmgr
+	local qmgr far=A.RATHER.LONG.NAME.FOR.A.MEMBER
 
-	for qmgr in ONE A.RATHER.LONG.NAME.FOR.A.MEMBER; do
+	for qmgr in ONE $far; do
 		member $qmgr
 		on $qmgr "ALTER QMGR REPOS($CLUSTER)" "DEFINE NAMELIST(BOTH) NAMES($CLUSTER, X$CLUSTER)" \
 			"DEFINE CHANNEL($CLUSTER.+QMNAME+) CHLTYPE(CLUSRCVR) CLUSNL(BOTH) CONNAME(+CONNAME+)" \
 			"DEFINE CHANNEL($CLUSTER.ONE) CHLTYPE(CLUSSDR) @ CONNAME('127.0.0.1(1)')"
 	done
-	on $qmgr 'DEFINE QLOCAL(PAY) CLUSNL(BOTH)' "START CHANNEL($CLUSTER.$qmgr)"
-	turn $qmgr ONE
+	on $far 'DEFINE QLOCAL(PAY) CLUSNL(BOTH)' "START CHANNEL($CLUSTER.$far)"
+	turn $far ONE
 	qput -m ONE PAY -d x
-	turn ONE $qmgr
-	assert_equal "$(qget -m $qmgr PAY)" x
+	turn ONE $far
+	assert_equal "$(qget -m $far PAY)" x
 	run -0 qadmin -m ONE --json -c 'DISPLAY QCLUSTER(P*)'
 	assert_equal "$(jq -r '"\(.cluster) \(.clusqmgr) \(.clusqt)"' <<<"$output")" \
-		"$CLUSTER $qmgr QLOCAL"$'\n'"X$CLUSTER $qmgr QLOCAL"
-	run -0 qadmin -m $qmgr --json -c 'DISPLAY CHSTATUS(*)'
+		"$CLUSTER $far QLOCAL"$'\n'"X$CLUSTER $far QLOCAL"
+	run -0 qadmin -m $far --json -c 'DISPLAY CHSTATUS(*)'
 	assert_equal "$(jq -r '"\(.channel) \(.chltype)"' <<<"$output")" \
-		"$CLUSTER.$qmgr CLUSRCVR"$'\n'"$CLUSTER.ONE CLUSSDR"
+		"$CLUSTER.$far CLUSRCVR"$'\n'"$CLUSTER.ONE CLUSSDR"
 }
 
 @test "a member leaves with its channel or by RESET CLUSTER, and what waits for it keeps its sender" {

@@ -68,7 +68,7 @@ int qd_mqsc_reset_cluster(struct qd_mqsc_call *call, struct qd_error *error)
 	static const char *const actions[] = { "FORCEREMOVE", NULL };
 	size_t action = QD_COUNT_OF(actions);
 	const char *qmgr = "";
-	bool takes_queues;
+	bool takes_queues = true;
 	int rc = qd_mqsc_take_choice(call, "ACTION", actions, &action, error);
 
 	if (rc == 0)
@@ -227,6 +227,7 @@ static const struct qd_attribute member_columns[] = {
 	QD_MQSC_NUMBER("CLWLPRTY"),
 	QD_MQSC_NUMBER("CLWLRANK"),
 	QD_MQSC_NUMBER("CLWLWGHT"),
+	QD_MQSC_TEXT("CONNAME"), /* always empty, but monitors ask for it */
 	QD_MQSC_TEXT("DESCR"),
 	QD_MQSC_NUMBER("HBINT"),
 	QD_MQSC_TEXT("QMID"),

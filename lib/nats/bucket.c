@@ -33,13 +33,14 @@ int qd_nats_bucket_open(struct qd_nats_client *client, const char *name,
 {
 	struct text stream;
 	struct text keys;
-	const char *subjects = keys.text;
+	const char *subjects;
 	jsStreamConfig config;
 
 	*bucket = (struct qd_nats_bucket){ .client = client };
 	(void)snprintf(bucket->name, sizeof(bucket->name), "%s", name);
 	stream = stream_of(bucket);
 	keys = subject_of(bucket, ">");
+	subjects = keys.text;
 	qd_nats.jsStreamConfig_Init(&config);
 	config.Name = stream.text;
 	config.Subjects = &subjects;

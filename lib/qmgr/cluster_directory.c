@@ -257,8 +257,8 @@ static int store(struct qd_connection *connection, const struct qd_member *membe
 int qd_cluster_learn(struct qd_connection *connection, const char *channel, struct qd_bytes advert,
                      enum qd_presence presence, struct qd_error *error)
 {
-	struct qd_buffer value = { 0 };
 	struct qd_member member;
+	uint8_t *value;
 	int rc = qd_check_may_control(connection, channel, "CTRL", error);
 
 	if (rc != 0)
@@ -269,11 +269,14 @@ int qd_cluster_learn(struct qd_connection *connection, const char *channel, stru
 	if (presence != QD_PRESENCE_FORMER)
 		rc = ensure_transmission_queue(connection->catalog, member.transmission_queue,
 		                               error);
-	qd_buffer_add_byte(&value, (uint8_t)presence);
-	qd_buffer_add(&value, advert.data, advert.length);
-	if (rc == 0)
-		rc = value.failed ? qd_fail_memory(error)
-		                  : store(connection, &member, qd_buffer_bytes(&value), error);
-	qd_buffer_free(&value);
+	if (rc != 0)
+		return rc;
+	value = qd_os_allocate(1 + advert.length);
+	if (!value)
+		return qd_fail_memory(error);
+	value[0] = (uint8_t)presence;
+	memcpy(value + 1, advert.data, advert.length);
+	rc = store(connection, &member, (struct qd_bytes){ value, 1 + advert.length }, error);
+	qd_os_free(value);
 	return rc;
 }

@@ -255,12 +255,15 @@ static int follow_qmgr(struct walk *walk, struct qd_error *error)
 {
 	const char *name = walk->path.resolution.qmgr;
 	struct qd_entry entry;
-	int rc = qd_find_queue(walk->catalog, name, &entry, error);
-	bool is_alias = is_a(&entry, QD_OBJECT_QREMOTE) && qd_entry_is(&entry, "RNAME", "");
+	bool is_alias;
+	int rc;
 
-	if (rc == 0 && strcmp(walk->path.resolution.queue, QD_CLUSTER_PUBLICATIONS) == 0) {
-		rc = follow_undefined_qmgr(walk, error); /* only a CLUSRCVR takes them */
-	} else if (rc == 0 && is_alias && !walk->passed_qmgr_alias) {
+	/* Only a CLUSRCVR takes these, whatever other way there is. */
+	if (strcmp(walk->path.resolution.queue, QD_CLUSTER_PUBLICATIONS) == 0)
+		return follow_undefined_qmgr(walk, error);
+	rc = qd_find_queue(walk->catalog, name, &entry, error);
+	is_alias = is_a(&entry, QD_OBJECT_QREMOTE) && qd_entry_is(&entry, "RNAME", "");
+	if (rc == 0 && is_alias && !walk->passed_qmgr_alias) {
 		walk->passed_qmgr_alias = true;
 		pass_remote(walk, &entry);
 	} else if (rc == 0 && (is_alias || entry.version == 0)) {

@@ -20,7 +20,7 @@ teardown() {
 		member $qmgr
 		qadmin -m $qmgr "$script" &>/dev/null
 		CLUSTER=$(qadmin -m $qmgr --json -c 'DISPLAY CLUSQMGR(*)' | jq -r .cluster)
-		on $qmgr 'DEFINE QLOCAL(PROBE) @'
+		mqsc $qmgr "DEFINE QLOCAL(PROBE) CLUSTER($CLUSTER)"
 		join GUEST$count
 		turn $qmgr GUEST$count
 		qput -m GUEST$count PROBE -d "$script"
