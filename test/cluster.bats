@@ -1,4 +1,5 @@
 # Clusters on one real server.  cluster-failover.bats has the loss of members and of servers.
+# passes: plain
 load helper
 load nats
 load channels
@@ -151,8 +152,8 @@ hosts() {
 	local qmgr far=A.RATHER.LONG.NAME.FOR.A.MEMBER
 
 	for qmgr in ONE $far; do
-		member $qmgr
-		on $qmgr "ALTER QMGR REPOS($CLUSTER)" "DEFINE NAMELIST(BOTH) NAMES($CLUSTER, X$CLUSTER)" \
+		member "$qmgr"
+		on "$qmgr" "ALTER QMGR REPOS($CLUSTER)" "DEFINE NAMELIST(BOTH) NAMES($CLUSTER, X$CLUSTER)" \
 			"DEFINE CHANNEL($CLUSTER.+QMNAME+) CHLTYPE(CLUSRCVR) CLUSNL(BOTH) CONNAME(+CONNAME+)" \
 			"DEFINE CHANNEL($CLUSTER.ONE) CHLTYPE(CLUSSDR) @ CONNAME('127.0.0.1(1)')"
 	done
