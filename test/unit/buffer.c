@@ -85,3 +85,21 @@ TEST(a_scanner_reads_back_what_was_added)
 	CHECK(scanner.left == 0 && !scanner.failed);
 	qd_buffer_free(&buffer);
 }
+
+TEST(a_gap_is_opened_and_closed_at_either_end_and_between)
+{
+	struct qd_buffer buffer = { 0 };
+
+	qd_buffer_remove(&buffer, 0, 0);
+	*(char *)qd_buffer_insert(&buffer, 0, 1) = 'b';
+	*(char *)qd_buffer_insert(&buffer, 1, 1) = 'd';
+	*(char *)qd_buffer_insert(&buffer, 1, 1) = 'c';
+	*(char *)qd_buffer_insert(&buffer, 0, 1) = 'a';
+	CHECK(strcmp(qd_buffer_text(&buffer), "abcd") == 0);
+	qd_buffer_remove(&buffer, 1, 1);
+	qd_buffer_remove(&buffer, 2, 1);
+	CHECK(strcmp(qd_buffer_text(&buffer), "ac") == 0);
+	qd_buffer_remove(&buffer, 0, 2);
+	CHECK(buffer.length == 0);
+	qd_buffer_free(&buffer);
+}
