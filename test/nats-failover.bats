@@ -6,7 +6,8 @@ load nats
 load channels
 load shared
 
-ROUNDS=${KILL_ROUNDS:-1}
+KILLS=${KILL_ROUNDS:-1}
+FREEZES=${FREEZE_ROUNDS:-0}    # for the channel alone; see CAVEATS in qdeck-shared(7)
 SHARE=25000                    # across the channel for each kill, and as many again in the end
 COUNT=${SHARED_MESSAGES:-2000} # through the shared queue in each round
 
@@ -70,8 +71,17 @@ has_one_leader() {
 	return 1
 }
 
-# Every other time it is cut off instead, and wakes up believing that it still leads.
-lose_leader() {
+# Until each of the four streams has three good copies, the loss of a server is one too many.
+streams_are_whole() {
+	local n
+
+	for n in 1 2 3; do
+		nats_streams $n | jq --arg self n$n 'select(.cluster.leader == $self) |
+			[.cluster.replicas[] | select(.current and .lag == null)] | length'
+	done | paste -sd ' ' | grep -qx '2 2 2 2'
+}
+
+kill_leader() {
 	local leader producer
 
 	nats_wait has_one_leader
@@ -81,21 +91,34 @@ lose_leader() {
 	wait_until has_got $((round * COUNT + COUNT / 4))
 	flow
 	touch "losing-$round"
-	if ((round % 2 == 0)); then
-		nats_kill "$leader"
-	else
-		kill -STOP "$(nats_pid "$leader")"
-	fi
+	nats_kill "$leader"
 	flow nats_wait
 	assert_exit 0 $producer
 	nats_wait has_got $(((round + 1) * COUNT + 1))
-	((round + 1 < ROUNDS)) || return 0
-	if ((round % 2 == 0)); then
-		nats_restart "$leader"
-	else
-		kill -CONT "$(nats_pid "$leader")"
-	fi
+	((round + 1 < KILLS + FREEZES)) || return 0
+	nats_restart "$leader"
 	nats_wait nats_is_ready
+	nats_wait streams_are_whole
+}
+
+# It wakes up believing that it still leads.
+freeze_leader() {
+	local leader
+
+	leader=$(nats_wait nats_leader "$STREAM")
+	flow
+	kill -STOP "$(nats_pid "$leader")"
+	flow nats_wait
+	kill -CONT "$(nats_pid "$leader")"
+	nats_wait nats_is_ready
+}
+
+assert_shared_is_whole() {
+	sort -u got | cmp - <(sort put)
+	assert_equal "$(nats_streams "$(nats_wait nats_leader QDECK_SHARED_Q)" |
+		jq -r 'select(.name == "QDECK_SHARED_Q") | [.config.num_replicas, .config.retention, .state.last_seq] | join(" ")')" \
+		"3 workqueue $(wc -l <put)"
+	echo "# $(($(wc -l <got) - $(wc -l <put))) of $(wc -l <put) shared messages were got twice" >&3
 }
 
 @test "100,000 messages cross once and in order, and a shared queue loses none, whatever is killed" {
@@ -111,20 +134,20 @@ lose_leader() {
 	run_end THERE
 	lose_member
 	background keep_reading >>got 2>reader.log
-	for ((round = 0; round < ROUNDS; round++)); do
+	for ((round = 0; round < KILLS; round++)); do
 		kill_end HERE
 		kill_end THERE
-		lose_leader
+		kill_leader
+	done
+	assert_shared_is_whole
+	for ((round = 0; round < FREEZES; round++)); do
+		kill_end HERE
+		kill_end THERE
+		freeze_leader
 	done
 
 	wait_until status_is HERE lstseqno $total
-	qget -m THERE IN | cmp - <(seq $((ROUNDS * 100000)))
+	qget -m THERE IN | cmp - <(seq $(((KILLS + FREEZES) * 100000)))
 	assert_equal "$(status_of HERE '"curmsgs", .xqmsgsa' | xargs)" '0 0'
-
-	sort -u got | cmp - <(sort put)
-	assert_equal "$(nats_streams "$(nats_wait nats_leader QDECK_SHARED_Q)" |
-		jq -r 'select(.name == "QDECK_SHARED_Q") | [.config.num_replicas, .config.retention, .state.last_seq] | join(" ")')" \
-		"3 workqueue $(wc -l <put)"
-	echo "# $(($(wc -l <got) - $(wc -l <put))) of $(wc -l <put) shared messages were got twice" >&3
 	cat ./*.log >&2
 }
