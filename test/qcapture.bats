@@ -106,6 +106,11 @@ setup() {
 	done
 }
 
+@test "a typographic quote in a binding is named" {
+	run -65 qcapture install --create - <<<$'<event-binding name=\u201cA\u201d/>'
+	assert_output --partial 'typographic quote'
+}
+
 @test "a mistake on the command line says what was meant" {
 	while IFS='|' read -r words cause; do
 		read -ra arguments <<<"$words"

@@ -13,6 +13,7 @@ setup() {
 	printf '%s\n' '//* a job' '//S EXEC PGM=echo,' "//  PARM='order 1'" >jcl
 	printf '%s\n' '      * a record' '       01 R.' "          05 A PIC X(3) VALUE 'abc'." >copybook
 	printf '%s\n' '-- a row' "SELECT 'order 1'" '  AS name;' >sql
+	printf '%s\n' '{' '  "properties": {"a": {"type": "integer"}}' '}' >schema
 }
 
 read_lines() { qput Q in && qget Q; }
@@ -23,6 +24,11 @@ read_rules() { dlqhandler --dry-run --rules in; }
 read_jcl() { qjob in 2>log || { cat log && return 1; }; }
 read_copybook() { qconv --layout --copybook in; }
 read_sql() { qsql Q --db db --init '' --query @in && qget Q; }
+read_schema() {
+	local -x QDECK_QMGR=./catalog
+
+	rm -rf catalog && qschema add --create t in && qschema show --fields t
+}
 
 DATA='lines jsonl unload'
 SCRIPTS='mqsc rules jcl copybook sql'
@@ -70,6 +76,7 @@ is_refused() {
 }
 
 @test "UTF-16 with a mark, and a Ctrl-Z at the end, make no difference to any reader" {
+	is_read schema utf16 dos nel padded
 	is_read "$DATA $SCRIPTS" utf16 utf16-big dos dos-unended
 	is_read 'jsonl unload' dos-edited padded
 }
@@ -119,6 +126,11 @@ is_refused() {
 @test "typographic quotes and no-break spaces are understood, or named" {
 	for reader in jcl copybook sql; do
 		sed -E "s/'(.*)'/"$'\u2018\\1\u2019/' "$reader" >in
+		run ! "read_$reader"
+		assert_output --partial 'typographic quote'
+	done
+	for reader in jsonl schema; do
+		sed $'s/"/\u201c/' "$reader" >in
 		run ! "read_$reader"
 		assert_output --partial 'typographic quote'
 	done

@@ -44,6 +44,14 @@ bool qd_utf8_is_valid(struct qd_bytes text)
 	return true;
 }
 
+void qd_error_show_character(struct qd_error *error, const uint8_t *text, size_t left)
+{
+	size_t length = qd_utf8_character_length(text, left);
+
+	if (length > 1)
+		qd_error_append(error, " (at '%.*s')", (int)length, (const char *)text);
+}
+
 static void add_hex(struct qd_buffer *out, struct qd_bytes bytes, const char *digits)
 {
 	const uint8_t *from = bytes.data;

@@ -18,6 +18,10 @@ void qd_escape(struct qd_buffer *out, struct qd_bytes text);
 /* The same, but tabs and LFs stay as they are. */
 void qd_escape_lines(struct qd_buffer *out, struct qd_bytes text);
 
+/* Ends an error with the character at fault if it is beyond ASCII, as it may look like one within.
+ */
+void qd_error_show_character(struct qd_error *error, const uint8_t *text, size_t left);
+
 /* Adds two lower-case hex digits for each byte. */
 void qd_hex_encode(struct qd_buffer *out, struct qd_bytes bytes);
 

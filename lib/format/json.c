@@ -60,7 +60,11 @@ static int fail_at(struct qd_json_parser *parser, struct qd_bytes text, size_t o
 	parser->fault_line = 1;
 	for (size_t i = 0; i < offset && i + 1 < text.length; i++)
 		parser->fault_line += ((const char *)text.data)[i] == '\n';
-	return qd_fail(error, QD_RC_BAD_DATA, "it is not JSON: %s at byte %zu", cause, offset + 1);
+	qd_error_set(error, QD_RC_BAD_DATA, "it is not JSON: %s at byte %zu", cause, offset + 1);
+	if (offset < text.length)
+		qd_error_show_character(error, (const uint8_t *)text.data + offset,
+		                        text.length - offset);
+	return QD_RC_BAD_DATA;
 }
 
 static int parse(struct qd_json_parser *parser, struct qd_bytes text, struct qd_error *error)

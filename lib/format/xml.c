@@ -41,9 +41,13 @@ static void keep_first_fault(void *context, qd_xml_fault *fault)
 {
 	const xmlParserCtxt *parser = context;
 	struct qd_error *first = parser->_private;
+	const xmlParserInput *input = parser->input;
 
-	if (fault->level >= XML_ERR_ERROR && first->reason == 0)
-		(void)qd_xml_fail(fault, first);
+	if (fault->level < XML_ERR_ERROR || first->reason != 0)
+		return;
+	(void)qd_xml_fail(fault, first);
+	if (input && input->cur && input->cur < input->end)
+		qd_error_show_character(first, input->cur, (size_t)(input->end - input->cur));
 }
 
 static void refuse_doctype(void *context, const xmlChar *name, const xmlChar *public_id,
