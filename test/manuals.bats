@@ -96,10 +96,12 @@ page() {
 	tools=$(tool_names | paste -sd'|')
 	cat "$ROOT"/man/* | sed -n '/^\.Bd -literal/,/^\.Ed/p' | sed -z 's/\\e\n//g' |
 		awk '/^\.Bd/ { is_run = 0 } /^(\$ |#include)/ { is_run = 1 } !is_run' |
-		grep -oE "(^|[ /])($tools) [^|<>&]*" | sed -E 's/^[ /]//; s/ -- .*//; s/\\e//g' >commands
+		grep -oE "(^|[ /])($tools) [^|<>&]*" |
+		sed -E 's/^[ /]//; s/( -- | # |; done).*//; s/[$][(][^)]*[)]/word/g' >commands
 	assert grep -q '^qchannel --single-run' commands
 	while read -r command; do
-		eval "$command --help" >/dev/null
+		# xargs takes the quotes off, and expands nothing.
+		xargs env <<<"$command --help" >/dev/null
 	done <commands
 }
 
