@@ -19,13 +19,16 @@ use_installed() {
 	make_in_root dist PACKAGES_DIRECTORY="$PWD"
 	tar -xf qdeck-*.tar.gz
 	ROOT=$(echo "$PWD"/qdeck-*/) run -0 make_in_root install -j2 CFLAGS=-O0 PREFIX="$PWD/prefix" \
-		WITHOUT='libcob libcurl libnats libxml2'
+		WITHOUT='libcob libcurl libnats libpcre2 libxml2'
 	assert_line --partial 'Without libnats, this build leaves out channels'
 	rm -r qdeck-*
 	use_installed "$PWD/prefix"
 	mqsc <<<"ALTER QMGR NATSURL('nats://127.0.0.1:1'); DEFINE CHANNEL(IN) CHLTYPE(RCVR)"
 	run -69 qchannel
 	assert_output --partial libnats
+	echo '{"type": "string", "pattern": "^a"}' >name.json
+	run -69 qschema add Name@1.0.0 name.json
+	assert_output --partial libpcre2
 }
 
 @test "the source archive has every file that a clone has" {
@@ -39,7 +42,7 @@ use_installed() {
 	command -v dpkg-deb || skip 'there is no dpkg here'
 	make_in_root deb PACKAGES_DIRECTORY="$PWD"
 	run -0 dpkg-deb --field qdeck_*.deb Depends Conflicts
-	assert_line --regexp '^Depends: libc6 .*, libjson-c5, libpcre2-8-0, libsqlite3-0, zlib1g$'
+	assert_line --regexp '^Depends: libc6 .*, libjson-c5, libsqlite3-0, zlib1g$'
 	assert_line --partial gridengine-client
 	dpkg-deb --extract qdeck_*.deb root
 	sed -i "s|=/usr|=$PWD/root/usr|" root/usr/lib/pkgconfig/*

@@ -7,6 +7,8 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 
+#ifdef QD_HAVE_LIBPCRE2
+
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
@@ -108,6 +110,44 @@ void qd_pattern_free(struct qd_pattern *pattern)
 	pcre.pcre2_match_context_free_8(pattern->limits);
 	qd_os_free(pattern);
 }
+
+#else
+
+struct qd_pattern {
+	bool (*confirm)(struct qd_bytes text);
+};
+
+static int fail_left_out(struct qd_error *error)
+{
+	return qd_fail(
+		error, QD_RC_UNAVAILABLE,
+		"this qdeck was built without libpcre2, which a schema's patterns and formats "
+		"need; install libpcre2-dev and build it again");
+}
+
+int qd_pattern_compile(struct qd_bytes expression, struct qd_pattern **pattern,
+                       struct qd_error *error)
+{
+	(void)expression;
+	*pattern = NULL;
+	return fail_left_out(error);
+}
+
+int qd_pattern_match(struct qd_pattern *pattern, struct qd_bytes text, bool *matches,
+                     struct qd_error *error)
+{
+	(void)pattern;
+	(void)text;
+	*matches = false;
+	return fail_left_out(error);
+}
+
+void qd_pattern_free(struct qd_pattern *pattern)
+{
+	qd_os_free(pattern);
+}
+
+#endif
 
 /* ---- Formats ---- */
 
