@@ -27,7 +27,7 @@ use_installed() {
 	run -69 qchannel
 	assert_output --partial libnats
 	echo '{"type": "string", "pattern": "^a"}' >name.json
-	run -69 qschema add Name@1.0.0 name.json
+	run -69 qschema add name@1.0 name.json
 	assert_output --partial libpcre2
 }
 
