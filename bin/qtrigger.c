@@ -11,7 +11,8 @@
 #define DEFAULT_GRACE_MS (5 * QD_MS_PER_SECOND)
 
 enum {
-	KEY_TIMEOUT = QD_OPTION_LONG_ONLY,
+	KEY_MAX_RUNNING = QD_OPTION_LONG_ONLY,
+	KEY_TIMEOUT,
 	KEY_GRACE,
 	KEY_RETRY_DELAY,
 	KEY_MAX_RETRY_DELAY,
@@ -27,6 +28,7 @@ struct request {
 static const struct qd_option program_options[] = {
 	{ 'q', "queue", "INITQ", "another way to name the initiation queue" },
 	{ 'j', "jobs", "COUNT", "run up to COUNT programs at once (8)" },
+	{ KEY_MAX_RUNNING, "max-running", "COUNT", "the same" },
 	{ KEY_TIMEOUT, "timeout", "TIME", "stop a program after TIME" },
 	{ KEY_GRACE, "grace", "TIME", "after a signal, give programs TIME to finish (5s)" },
 	{ KEY_RETRY_DELAY, "retry-delay", "TIME", "back off for TIME at first (1s)" },
@@ -42,7 +44,7 @@ static void handle_option(void *context, int key, const char *value)
 
 	if (key == 'q')
 		request->initq = value;
-	else if (key == 'j')
+	else if (key == 'j' || key == KEY_MAX_RUNNING)
 		monitor->work.workers = qd_cli_count(value, 1, QD_WORKERS_MAX);
 	else if (key == KEY_TIMEOUT)
 		monitor->timeout_ms = qd_cli_duration_ms(value);

@@ -317,7 +317,7 @@ assert_control() {
 	triggered 'TRIGTYPE(EVERY)' 'until (($(wc -l <starts) >= 3)); do sleep 0.02; done
 		qget -n 1 JOBS >>got'
 	seq 12 | qput JOBS
-	run -0 qtrigger -j 3 --timeout 30s
+	run -0 qtrigger --max-running 3 --timeout 30s
 	assert_equal "$(sort -n got)" "$(seq 12)"
 	refute_output --partial 'timed out'
 }
