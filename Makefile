@@ -168,9 +168,6 @@ ALL_TESTS = $(wildcard test/*.bats test/unit/*.c)
 TESTS = $(ALL_TESTS)
 PASSES = plain sanitize
 
-# Tests spend much of their time waiting, so more of them run at once than there are cores.
-TEST_JOBS = $$((2 * $(JOBS) - 1))
-
 $(BUILD)/test/unit/%: $(BUILD)/obj/test/unit/%.o $(ARCHIVES)
 	$(call STEP,LINK) $(LINK)
 
@@ -184,7 +181,7 @@ sanitize: | $(AFTER_DEPS)
 
 test: | $(AFTER_DEPS)
 	@$(MAKE) $(PARALLEL) $(PASSES)
-	@JOBS=$(TEST_JOBS) PASSES="$(PASSES)" test/run $(TESTS)
+	@JOBS=$(JOBS) PASSES="$(PASSES)" test/run $(TESTS)
 
 samples: | $(AFTER_DEPS)
 	@test -d "$(SAMPLES)" || { echo 'usage: make samples SAMPLES=FOLDER' >&2; false; }

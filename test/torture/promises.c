@@ -2,10 +2,13 @@
 #include "../unit/check.h"
 #include "campaign.h"
 
+/* Under the sanitizers there is time for a seed or two, which need not meet every mishap. */
 #ifdef __SANITIZE_ADDRESS__
 #define CRASH_STATES 2000
+#define MEETS_EVERY_MISHAP false
 #else
 #define CRASH_STATES 8000
+#define MEETS_EVERY_MISHAP true
 #endif
 
 TEST(the_store_keeps_its_promises_through_power_cuts_kills_and_faults)
@@ -16,8 +19,11 @@ TEST(the_store_keeps_its_promises_through_power_cuts_kills_and_faults)
 	campaign_print(&result);
 	CHECK_INT(result.violations + result.crashes, 0);
 	CHECK(result.totals.crash_states >= CRASH_STATES && result.totals.repeated_cuts > 0);
-	CHECK(result.totals.commits > 0 && result.totals.damaged_files > 0);
-	CHECK(result.totals.kills > 0 && result.totals.failed_calls > 0);
+	CHECK(result.totals.commits > 0);
+	if (MEETS_EVERY_MISHAP) {
+		CHECK(result.totals.kills > 0 && result.totals.failed_calls > 0);
+		CHECK(result.totals.damaged_files > 0);
+	}
 }
 
 TEST(a_seed_does_the_same_whatever_ran_before_it)
