@@ -98,9 +98,10 @@ all: $(TOOLS) $(BUILD)/libqdeck.a $(BUILD)/libqdeck.so
 -include $(wildcard lib/*/rules.mk)
 
 # This changes when an optional library comes or goes, and then everything is built again.
+# Otherwise nothing is written, so a finished build can be installed by several makes at once.
 $(BUILD)/left-out: FORCE | $(AFTER_DEPS)
-	@mkdir -p $(@D) && $(FIND_OPTIONAL) missing >$@.new
-	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@ && cat $@; fi
+	@test -f $@ && $(FIND_OPTIONAL) missing | cmp -s - $@ || \
+		{ mkdir -p $(@D) && $(FIND_OPTIONAL) missing | tee $@; }
 
 $(BUILD)/obj/%.o: %.c Makefile $(BUILD)/left-out | $(GENERATED) $(AFTER_DEPS)
 	$(call STEP,CC,$<) $(COMPILE) -o $@ $<

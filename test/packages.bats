@@ -16,11 +16,18 @@ use_installed() {
 }
 
 @test "the source archive builds and installs with none of the optional libraries" {
+	local -a install=(install -j2 CFLAGS=-O0 PREFIX="$PWD/prefix"
+		WITHOUT='libcob libcurl libnats libpcre2 libxml2')
+
 	make_in_root dist PACKAGES_DIRECTORY="$PWD"
 	tar -xf qdeck-*.tar.gz
-	ROOT=$(echo "$PWD"/qdeck-*/) run -0 make_in_root install -j2 CFLAGS=-O0 PREFIX="$PWD/prefix" \
-		WITHOUT='libcob libcurl libnats libpcre2 libxml2'
+	ROOT=$(echo "$PWD"/qdeck-*/) run -0 make_in_root "${install[@]}"
 	assert_line --partial 'Without libnats, this build leaves out channels'
+	# Installing what has been built writes nothing there, so root and rivals may do it.
+	touch built
+	ROOT=$(echo "$PWD"/qdeck-*/) make_in_root "${install[@]}"
+	run -0 find qdeck-*/ -newer built
+	assert_output ''
 	rm -r qdeck-*
 	use_installed "$PWD/prefix"
 	mqsc <<<"ALTER QMGR NATSURL('nats://127.0.0.1:1'); DEFINE CHANNEL(IN) CHLTYPE(RCVR)"

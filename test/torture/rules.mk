@@ -14,7 +14,7 @@ TORTURE_BASE = $(filter-out %/os.c,$(wildcard lib/base/*.c))
 TORTURE_STORE = $(patsubst %.c,$(BUILD)/obj/%.preemptible.o,\
 	$(filter-out $(TORTURE_CODECS),$(wildcard lib/store/*.c)))
 
-$(BUILD)/obj/%.preemptible.o: %.c Makefile | $(AFTER_DEPS)
+$(BUILD)/obj/%.preemptible.o: %.c Makefile | $(GENERATED) $(AFTER_DEPS)
 	$(call STEP,CC,$@) $(COMPILE) -g -fsanitize-coverage=trace-pc -fno-optimize-sibling-calls -o $@ $<
 
 # The simulation defines the whole seam, and so stands in for os.c.
