@@ -46,7 +46,9 @@ cron() {
 
 @test "the crontab runs the day, redrives dead letters, and pages once for each trouble" {
 	open_bank
-	grep -E 'P001|P008' payments.txt | tee "$(date +%F).txt" >"$(date +%F -d tomorrow).txt"
+	# cron goes by the machine's own time zone, and midnight may come before it runs.
+	today=$(env -u TZ date +%F)
+	grep -E 'P001|P008' payments.txt | tee "$today.txt" >"$(date +%F -d "$today + 1 day").txt"
 	qadmin -c 'ALTER QLOCAL(NOTICES) PUT(DISABLED)' >/dev/null
 	sed -i 's/RETRYINT(30)/RETRYINT(1ms)/; s/RETRY(10) BACKOFF(2)/RETRY(1)/' dead.rules
 	nats_kill 1
