@@ -66,16 +66,18 @@ news() {
 @test "competing consumers never share a group" {
 	setup_queues
 	for n in 1 2 3; do
-		background qget IN -w 2 --commit-every 1 --printf '{group_id} {body}\n' >"got$n"
+		background qget IN --follow --commit-every 1 --printf '{group_id} {body}\n' >"got$n"
 		pids+=($!)
 	done
+	wait_until eval 'qdepth --json IN | grep -q input_handles.:3'
 	for group in $(seq 25); do
 		seq 40 | qput IN --group-id "g$group" --commit-every 15
 	done
+	wait_until depth_is IN 0
 	for pid in "${pids[@]}"; do
+		kill -TERM "$pid"
 		assert_exit 0 "$pid"
 	done
-	qget IN --printf '{group_id} {body}\n' >got4
 	assert_equal "$(cut -d' ' -f1 got? | uniq | wc -l)" 25
 	assert_equal "$(cut -d' ' -f2 got? | cksum)" "$(for _ in $(seq 25); do seq 40; done | cksum)"
 }

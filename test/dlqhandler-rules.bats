@@ -135,9 +135,12 @@ matched() {
 	rules 'INPUTQ(HELD) INPUTQM(OTHER) WAIT(YES)' 'ACTION(DISCARD) PUTAUT(CTX)'
 	run -0 handle -w 0 PARKED DEFAULT
 	assert_depth PARKED 0
-	run -0 handle --max-time 100ms
-	assert_line --partial "waiting on HELD until a signal comes, as the table's WAIT says"
-	assert_equal "$(qdepth -m OTHER --count HELD)" 0
+	background dlqhandler --rules rules 2>notes
+	QDECK_QMGR=OTHER wait_until depth_is HELD 0
+	kill -TERM $!
+	assert_exit 0 $!
+	assert grep -q "waiting on HELD until a signal comes, as the table's WAIT says" notes
+	run -0 handle --max-time 10ms
 	qadmin -c "ALTER QMGR DEADQ(' ')"
 	run -66 dlqhandler <<<'ACTION(RETRY)'
 	assert_output --partial 'has no DEADQ'

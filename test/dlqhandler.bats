@@ -115,11 +115,12 @@ attempts_are() {
 
 @test "a command that fails or hangs is a failed attempt, and the body is only its input" {
 	echo '$(touch injected)' | letters PAY
-	rules "ACTION(EXEC) COMMAND('echo pager down >&2; exit 3')" "ACTION(EXEC) COMMAND('sleep 30')" \
-		"ACTION(EXEC) COMMAND('qput PARKED -f raw')"
-	run -0 handle --timeout 2s
+	rules "ACTION(EXEC) COMMAND('sleep 600')" 'ACTION(FWD) FWDQ(FEES)'
+	handle --timeout 20ms
+	rules "ACTION(EXEC) COMMAND('echo pager down >&2; exit 3')" "ACTION(EXEC) COMMAND('qput PARKED -f raw')"
+	run -0 handle FEES
 	assert_output 'pager down'
-	assert_equal "$(audit failure)" 'the command exited with status 3 the command ran for longer than 2s '
+	assert_equal "$(audit failure)" 'the command ran for longer than 20ms  the command exited with status 3 '
 	assert_equal "$(bodies PARKED)" '$(touch injected)'
 	assert [ ! -e injected ]
 }

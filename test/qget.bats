@@ -93,10 +93,16 @@ load_orders() {
 	assert_equal "$(cat got)" $'1\n2'
 }
 
+# On a busy machine the time may be up before the first message.
+gets_in_time() {
+	qget --rate 0.01 --max-time 100ms ORDERS >got || echo "status $?" >>got
+	[[ -s got ]]
+}
+
 @test "--max-time ends a --follow, and a --rate that has messages left" {
 	load_orders 100
-	run -0 qget --rate 0.01 --max-time 500ms ORDERS
-	assert_output 1
+	wait_until gets_in_time
+	assert_equal "$(cat got)" 1
 	assert_depth ORDERS 99
 	run -0 qget --follow --max-time 100ms --correl-id none ORDERS
 }

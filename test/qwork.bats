@@ -119,6 +119,7 @@ backouts() {
 		background qwork JOBS -- sh -c 'echo $$ >>commands; exec sleep 100'
 		wait_until has_lines commands "$round"
 		kill -KILL $!
+		assert_exit 137 $!
 		wait_until has_ended "$(tail -n 1 commands)"
 	done
 	run -1 qwork JOBS -- touch ran
@@ -313,11 +314,18 @@ backouts() {
 	assert [ ! -e ran ]
 }
 
+# On a busy machine the time may be up before the first message.
+works_in_time() {
+	qwork JOBS --rate 0.01 --max-time 100ms --follow -- cat >got || echo "status $?" >>got
+	[[ -s got ]]
+}
+
 @test "selection and stopping options apply" {
 	printf '{"n":%d}\n' 1 2 3 4 5 | qput --create JOBS
 	run -0 qwork -n 2 -j 4 JOBS --where "body ->> '$.n' > 2" -- true
 	assert_equal "$(qbrowse JOBS | xargs)" '{n:1} {n:2} {n:5}'
-	qwork JOBS --rate 0.01 --max-time 300ms --follow -- true
+	wait_until works_in_time
+	assert_equal "$(cat got)" '{"n":1}'
 	assert_depth JOBS 2
 	qput --create SLOW -d x
 	timeout 30 qwork SLOW --rate 0.0001 -- true
