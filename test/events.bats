@@ -115,7 +115,9 @@ words() {
 @test "a script that is killed leaves an event for exactly the objects that it leaves" {
 	with_config_events
 	seq -f 'DEFINE QALIAS(BULK.%06g)' 200000 >script
-	background qadmin script >/dev/null
+	# An input that never ends follows the script, so that it cannot finish before the kill.
+	mkfifo silence
+	background qadmin script - <>silence >/dev/null
 	wait_until eval "! depth_is $CONFIG 0"
 	kill -KILL $!
 	assert_exit 137 $!

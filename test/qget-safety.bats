@@ -179,6 +179,8 @@ start_unread_get() {
 		background qget --follow --commit-every 300 ORDERS >"got.$name"
 		consumers+=($!)
 	done
+	# One that had not come so far would die of the signal below.
+	wait_until eval 'qdepth --json ORDERS | grep -q input_handles.:4'
 	for name in a b c d; do
 		background qput --commit-every 170 ORDERS "sent.$name"
 		producers+=($!)

@@ -185,17 +185,27 @@ make_history() {
 }
 
 @test "with a cursor, kills neither lose nor double a copy in another queue manager" {
-	seq 3000 | qput --create EVENTS
 	qput -m OTHER --create EVENTS </dev/null
-	for depth in 10 200 400; do
+	total=0
+	for more in 10 200 400; do
+		# Each round has messages of its own, however far the last one got before its kill.
+		seq $((total + 1)) $((total + 1000)) | qput --create EVENTS
+		total=$((total + 1000))
+		depth=$(qdepth -m OTHER --count EVENTS)
 		background qreplay EVENTS --to-qmgr OTHER --cursor a --commit-every 7 --rate 2000 --follow
-		wait_until has_depth_of_at_least $((depth + $(qdepth -m OTHER --count EVENTS))) -m OTHER EVENTS
+		wait_until has_depth_of_at_least $((depth + more)) -m OTHER EVENTS
 		run -75 qreplay EVENTS --to-qmgr OTHER --cursor a
 		kill -KILL $!
 		assert_exit 137 $!
 	done
 	qreplay EVENTS --to-qmgr OTHER --cursor a
 	assert_equal "$(qget -m OTHER EVENTS)" "$(seq 3000)"
+}
+
+# On a busy machine the time may be up before the first message.
+replays_in_time() {
+	qreplay EVENTS --speed 1x --max-time 100ms >got || echo "status $?" >>got
+	[[ -s got ]]
 }
 
 @test "a paced replay commits before it pauses, and --max-gap shortens the pause" {
@@ -209,7 +219,8 @@ make_history() {
 	qreplay EVENTS --to OUT --speed 1x --cursor a
 	assert_equal "$(qget OUT | xargs)" 'early late'
 	assert_equal "$(qreplay EVENTS --speed 1x --max-gap 10ms | xargs)" 'early late'
-	assert_equal "$(qreplay EVENTS --speed 1x --max-time 500ms)" early
+	wait_until replays_in_time
+	assert_equal "$(cat got)" early
 }
 
 @test "the schedule scales the gaps, and a clock that went back adds none" {

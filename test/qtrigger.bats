@@ -238,14 +238,14 @@ assert_control() {
 }
 
 @test "a killed monitor leaves its trigger to the next, however often" {
-	triggered 'TRIGTYPE(DEPTH)' '[[ -e go ]] || exec sleep 5; qget JOBS'
+	triggered 'TRIGTYPE(DEPTH)' '[[ -e go ]] || exec sleep 600; qget JOBS'
 	admin "ALTER PROCESS(RUNNER) APPLICID('exec ./program')"
 	qput JOBS -d job
 	for round in 1 2 3 4; do
 		background qtrigger
 		wait_until has_lines starts $round
 		kill -KILL $!
-		wait_until has_ended $!
+		assert_exit 137 $!
 	done
 	touch go
 	run -0 qtrigger
