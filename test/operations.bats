@@ -57,6 +57,14 @@ is_open_by() {
 	done
 }
 
+puts_to_pay() {
+	qdepth --json PAY | grep -o '"enqueued":[0-9]*'
+}
+
+has_moved_since() {
+	[[ $(puts_to_pay) != "$1" ]]
+}
+
 @test "every backup made amid moves and rotations has each message exactly once" {
 	seq 300 | qput PAY
 	background qmove --follow --commit-every 3 PAY FEES
@@ -65,15 +73,21 @@ is_open_by() {
 	background bash -c 'while :; do qctl compact PAY FEES PARKED; done'
 	for round in $(seq 8); do
 		qctl backup "$round.gz"
+		((round != 4)) || wait_until has_moved_since "$(puts_to_pay)"
+	done
+	# shellcheck disable=SC2154 # the helper has tracked_pids
+	for pid in "${tracked_pids[@]}"; do
+		kill_tree "$pid"
 	done
 	for round in $(seq 8); do
 		qctl restore "$round.gz" ./copy
 		qctl -m ./copy check PAY FEES PARKED
 		for queue in PAY FEES PARKED; do
-			qbrowse -m ./copy "$queue"
-		done | sort -n | diff - <(seq 300)
+			qbrowse -m ./copy "$queue" --printf "{body} $queue {seq}\n"
+		done >state
+		cut -d ' ' -f 1 state | sort -n | diff - <(seq 300)
 		qreplay -m ./copy --from-seq 1 --allow-partial FEES >/dev/null || (($? == 1))
-		qbrowse -m ./copy -f jsonl PAY | cksum >>states
+		cksum <state >>states
 		rm -r copy
 	done
 	assert [ "$(sort -u states | wc -l)" -gt 1 ]
@@ -126,6 +140,10 @@ is_open_by() {
 	for at in 0 12 $((size / 3)) $((size - 6)) $((size - 1)); do
 		cp good.gz bad
 		flip bad "$at"
+		# Now and then the bit only points gzip at another copy of the same bytes.
+		while gzip -t bad 2>/dev/null; do
+			flip bad $((++at))
+		done
 		refuses_backup bad
 	done
 	cat good.gz good.gz >bad
