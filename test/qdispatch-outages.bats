@@ -26,7 +26,9 @@ setup() {
 
 	# The six fail, and all that come after them hang until they time out.
 	qdispatch set "$SLOW" --timeout 150ms
-	http_script web 'drop times=6' hang
+	http_script web drop
+	wait_until http_holds web 0
+	http_script web hang
 	wait_until shows "$SLOW" '.state == "throttled" and (.last_error | test("timed out after 150ms"))'
 	wait_until shows "$SLOW" '.workers == 2'
 	seq 301 400 | qput "$FAST"
@@ -227,8 +229,11 @@ suspends_and_recovers() {
 	wait_until http_holds web 5
 	echo "$2" >new && mv new "$1"
 	wait_until shows "$FAST" '.state == "suspended"'
+	answered=$SECONDS
 	http_script web 200
-	wait_until shows "$FAST" '.workers == 2 and .depth == 35'
+	wait_until shows "$FAST" '.workers <= 2 and .depth == 35'
+	# One of the two leaves when it has been idle for two seconds.
+	shows "$FAST" '.workers == 2' || assert [ $((SECONDS - answered)) -ge 2 ]
 	assert_regex "$(shown "$FAST" .last_error)" "$3"
 	http_script web '200 times=10' hang
 	assert_equal "$(wc -l <web/requests)" 5
