@@ -2,6 +2,7 @@
 #ifndef QD_BASE_BYTES_H
 #define QD_BASE_BYTES_H
 
+#include "base/extremes.h"
 #include "qdeck.h"
 
 #include <endian.h>
@@ -12,9 +13,6 @@
 #define QD_VARINT_MAX 10
 
 #define QD_EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
-
-#define QD_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define QD_MAX(a, b) ((a) > (b) ? (a) : (b))
 
 static inline void qd_put_le32(uint8_t *at, uint32_t value)
 {

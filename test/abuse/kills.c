@@ -366,7 +366,7 @@ static uint64_t depth_of(struct qd_store_queue *queue)
 
 static uint32_t audit(struct worker *observer)
 {
-	uint32_t end = QD_MIN(atomic_load(&ledger->next_number), QD_COUNT_OF(ledger->steps));
+	size_t end = QD_MIN(atomic_load(&ledger->next_number), QD_COUNT_OF(ledger->steps));
 	uint32_t consumed = 0;
 
 	for (observer->number = 0; observer->number < WORKER_COUNT; observer->number++)

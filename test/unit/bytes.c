@@ -81,3 +81,17 @@ TEST(any_byte_sets_an_id)
 	id.bytes[QD_ID_BYTES - 1] = 1;
 	CHECK(qd_id_is_set(&id));
 }
+
+static size_t tick(size_t *clock)
+{
+	return *clock += 10;
+}
+
+TEST(a_bound_holds_even_on_a_value_that_moves_between_readings)
+{
+	size_t clock = 0;
+
+	CHECK_INT(QD_MIN(15, tick(&clock)), 10);
+	CHECK_INT(QD_MAX(tick(&clock), 15), 20);
+	CHECK_INT(clock, 20);
+}
