@@ -5,9 +5,25 @@
 # shellcheck shell=bash
 
 bats_require_minimum_version 1.5.0
-BATS_LIB_PATH=${BATS_LIB_PATH:+$BATS_LIB_PATH:}/usr/lib/bats:/usr/local/lib/bats:/usr/lib
-bats_load_library bats-support
-bats_load_library bats-assert
+
+# load_library NAME - as bats_load_library, whose process for each part would double a test's cost.
+load_library() {
+	local IFS=: directory part
+
+	for directory in ${BATS_LIB_PATH:-} /usr/lib/bats /usr/local/lib/bats /usr/lib; do
+		[[ -d $directory/$1/src ]] || continue
+		for part in "$directory/$1"/src/*.bash; do
+			# shellcheck source=/dev/null
+			source "$part"
+		done
+		return
+	done
+	echo "$1 is not installed; run make deps, or set BATS_LIB_PATH" >&2
+	return 1
+}
+
+load_library bats-support
+load_library bats-assert
 
 ROOT=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)
 BUILD=$(realpath -m "${QDECK_BUILD:-$ROOT/build}")
