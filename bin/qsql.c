@@ -64,7 +64,7 @@ static const struct qd_option database_options[] = {
 	{ KEY_INIT, "init", "SQL", "run SQL first, and create the database if need be" },
 	{ KEY_SQL, "sql", "SQL", "run SQL for each message, with :body, :msg_id, :seq, ..." },
 	{ KEY_QUERY, "query", "SQL", "run SQL once, and put its rows on QUEUE as JSON" },
-	{ KEY_CREATE, "create", NULL, "with --query, create QUEUE if there is none" },
+	{ KEY_CREATE, "create", NULL, "with --query, create the queue and its manager if need be" },
 	{ 0 },
 };
 
@@ -245,7 +245,7 @@ static int open_database(struct qd_error *error)
 static int put_rows(const struct qd_arguments *arguments, struct qd_error *error)
 {
 	struct qd_query query = { .script = &script, .check_stop = qd_cli_check_signal };
-	int rc = qd_cli_connect(arguments->qmgr, 0, &consumer.connection, error);
+	int rc = qd_cli_connect(arguments->qmgr, request.creates ? QD_CONNECT_CREATE : 0, &consumer.connection, error);
 
 	if (rc == 0)
 		rc = qd_cli_single_run(&stopping, consumer.connection, error);
@@ -257,6 +257,7 @@ static int put_rows(const struct qd_arguments *arguments, struct qd_error *error
 		             error);
 	if (rc != 0)
 		return rc;
+	query.connection = consumer.connection;
 	query.database = database;
 	qd_cli_busy("running the query");
 	rc = qd_query_put_rows(&query, error);

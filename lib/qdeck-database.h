@@ -39,7 +39,8 @@ int qd_database_begin(struct qd_database *database, struct qd_error *error);
 /*
  * Commits the transaction and the connection's unit of work: both or neither, whatever is killed.
  * Failure is as for qd_commit.  A unit that a dead process leaves half done is settled, as its
- * database says, by the next to use one of its queues.
+ * database says, by the next to use one of its queues.  The database is free before the puts are in
+ * place, so writers whose messages must keep the order of their transactions need a qd_lock.
  */
 int qd_database_commit(struct qd_database *database, struct qd_error *error);
 

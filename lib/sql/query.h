@@ -6,9 +6,10 @@
 #include "sql/script.h"
 
 struct qd_query {
+	struct qd_connection *connection;
 	struct qd_database *database;
 	struct qd_script *script; /* compiled for no message */
-	struct qd_queue *queue;   /* open for output, on the database's connection */
+	struct qd_queue *queue;   /* open for output */
 	int (*check_stop)(struct qd_error *error);
 
 	uint64_t count; /* of the rows, if it succeeds */
