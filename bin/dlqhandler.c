@@ -62,7 +62,7 @@ static void handle_option(void *context, int key, const char *value)
 		is_dry_run = true;
 		break;
 	case KEY_TIMEOUT:
-		chosen->timeout_ms = qd_cli_period_ms(value);
+		chosen->timeout_ms = qd_cli_duration_ms(value);
 		break;
 	case KEY_PAUSE_ABOVE:
 		chosen->pause_above = qd_cli_count(value, 1, INT64_MAX);

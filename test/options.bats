@@ -57,10 +57,11 @@ disagreements() {
 	assert_equal "two kinds of value: $(disagreements 1 3 <options)" 'two kinds of value: '
 }
 
-@test "every tool tells its version, and refuses an unknown option without doing anything" {
+@test "every tool tells its version, takes -h, and refuses an unknown option without doing anything" {
 	version=$(qput --version)
 	for tool in $(tool_names); do
 		assert_equal "$("$tool" --version)" "$tool ${version#qput }"
+		assert_equal "$("$tool" -h)" "$("$tool" --help)"
 		run ! "$tool" --no-such-option
 		assert_output "$tool: there is no option --no-such-option (see $tool --help)"
 	done

@@ -45,7 +45,7 @@ struct qd_option_group {
 };
 
 /*
- * Every tool also has -m, -v, --help and --version.  Where a letter or a name appears twice the
+ * Every tool also has -m, -v, -h and --version.  Where a letter or a name appears twice the
  * first wins, so a tool can give one its own meaning.
  */
 struct qd_tool {

@@ -17,14 +17,13 @@
 #define EM_DASH "\u2014"
 
 enum {
-	KEY_HELP = QD_OPTION_LONG_ONLY,
-	KEY_VERSION
+	KEY_VERSION = QD_OPTION_LONG_ONLY
 };
 
 static const struct qd_option common_options[] = {
 	{ 'm', "qmgr", "NAME|DIR", "the queue manager (default: $QDECK_QMGR, or DEFAULT)" },
 	{ 'v', "verbose", NULL, "report totals on standard error" },
-	{ KEY_HELP, "help", NULL, "show this help" },
+	{ 'h', "help", NULL, "show this help" },
 	{ KEY_VERSION, "version", NULL, "show the version" },
 	{ 0 },
 };
@@ -140,7 +139,7 @@ static void handle_common(void *context, int key, const char *value)
 	case 'v':
 		arguments->verbose = true;
 		break;
-	case KEY_HELP:
+	case 'h':
 		print_help();
 		exit(qd_cli_finish(QD_EXIT_OK));
 	default:
