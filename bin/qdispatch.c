@@ -1,6 +1,8 @@
 /* qdispatch.c - deliver the events of dispatch queues to HTTP servers, commands and files. */
+#include "base/each.h"
 #include "base/name.h"
 #include "base/os.h"
+#include "cli/accepting.h"
 #include "cli/outlet.h"
 #include "cli/reading.h"
 #include "cli/subcommand.h"
@@ -53,6 +55,7 @@ struct request {
 
 	bool as_json;
 
+	struct qd_cli_selection selection; /* only its rules */
 	struct qd_cli_stopping stopping;
 	struct qd_dispatch_options run;
 };
@@ -244,6 +247,30 @@ static void handle_stopping_option(void *context, int key, const char *value)
 	qd_cli_handle_stopping(&request->stopping, key, value);
 }
 
+static void handle_accepting_option(void *context, int key, const char *value)
+{
+	struct request *request = context;
+
+	request->has_options[RUN] = true;
+	qd_cli_handle_accepting(&request->selection, key, value);
+}
+
+static int declare_accepted(const struct request *request, struct qd_connection *connection,
+                            struct qd_error *error)
+{
+	struct qd_buffer names = { 0 };
+	int rc = qd_dispatch_list(connection, &request->queues, &names, error);
+
+	if (rc == 0 && names.length == 0)
+		rc = qd_cli_declare_accepted(&request->selection, connection, NULL, error);
+	QD_EACH (const struct qd_dispatch_name, name, &names)
+		if (rc == 0)
+			rc = qd_cli_declare_accepted(&request->selection, connection, name->text,
+			                             error);
+	qd_buffer_free(&names);
+	return rc;
+}
+
 static void report_queue(const struct qd_error *error)
 {
 	qd_cli_report_first(error, &failure_status);
@@ -261,6 +288,7 @@ static void complete_run_options(struct request *request)
 
 	options->choice = request->queues;
 	options->is_exclusive = stopping->exclusive;
+	options->work.rules = request->selection.rules;
 	options->work.wait_ms = stopping->wait_ms;
 	options->work.max_time_ms = stopping->max_time_ms;
 	options->work.rate = stopping->rate;
@@ -281,6 +309,8 @@ static int run(struct request *request, struct qd_error *error)
 		rc = qd_cli_single_run(&request->stopping, connection, error);
 	if (rc == 0)
 		rc = qd_dispatch_check_choice(connection, &request->queues, error);
+	if (rc == 0)
+		rc = declare_accepted(request, connection, error);
 	if (rc != 0)
 		return rc;
 	complete_run_options(request);
@@ -337,6 +367,7 @@ static enum subcommand parse(int argc, char *argv[], struct request *request)
 		{ "For run: waiting and stopping", qd_cli_stopping_options, handle_stopping_option,
 		  request },
 		{ "For run: taking", qd_cli_taking_options, handle_stopping_option, request },
+		{ "For run: versions", qd_cli_accepting_options, handle_accepting_option, request },
 		{ 0 },
 	};
 	static struct qd_tool tool = {

@@ -1,6 +1,8 @@
 /* qmove.c - move or copy messages from one queue to another, in one unit of work. */
 #include "base/buffer.h"
+#include "cli/accepting.h"
 #include "cli/consumer.h"
+#include "cli/gating.h"
 
 enum {
 	KEY_COPY = QD_OPTION_LONG_ONLY,
@@ -52,6 +54,7 @@ static const struct qd_option_group groups[] = {
 	QD_CLI_SELECTION_GROUP(&selection),
 	QD_CLI_STOPPING_GROUP(&stopping),
 	QD_CLI_TAKING_GROUP(&stopping),
+	QD_CLI_ACCEPTING_GROUP(&selection),
 	{ 0 },
 };
 
@@ -133,6 +136,7 @@ int main(int argc, char *argv[])
 {
 	struct qd_arguments arguments;
 	struct qd_error error;
+	int status;
 
 	qd_cli_parse(&tool, argc, argv, &arguments);
 	if (arguments.operand_count != 2)
@@ -144,6 +148,9 @@ int main(int argc, char *argv[])
 		consumer.span = QD_SPAN_BATCHES;
 	if (consumer.browses && stopping.exclusive)
 		qd_cli_usage("--copy takes nothing, so it cannot be --exclusive");
-	return qd_cli_finish(move_all(&arguments, &error) == 0 ? QD_EXIT_OK
-	                                                       : qd_cli_report(&error));
+	if (consumer.browses && qd_gate_has_rules(&selection.rules))
+		qd_cli_usage("--copy takes nothing, so --accept can set nothing aside; use --where");
+	status = move_all(&arguments, &error) == 0 ? QD_EXIT_OK : qd_cli_report(&error);
+	return qd_cli_finish(qd_cli_gating_report(&consumer.gate.totals, consumer.queue,
+	                                          arguments.verbose, status));
 }

@@ -219,3 +219,20 @@ has_open() {
 	run -0 qdispatch run
 	assert_equal "$(cat out)" "$(seq 5)"
 }
+
+@test "--accept sets aside the versions that a destination does not know" {
+	echo '{"type": "integer"}' >1.json
+	echo '{"type": "string"}' >2.json
+	qdispatch set ORDERS --create --file out
+	qschema add order@1 1.json
+	qschema add order@2 2.json
+	qput ORDERS --schema order@1 -d 1
+	qput ORDERS --schema order@2 -d '"two"'
+	qput ORDERS --schema order@1 -d 3
+	run -66 qdispatch run --accept ordre@1
+	run -1 qdispatch run -v --accept order@1
+	assert_line --regexp "^qdispatch: ORDERS: message 2 .*order@2.0.0 is not accepted; set aside on $DLQ"
+	assert_line --partial '2 delivered, 1 set aside'
+	assert_equal "$(cat out) $(qget $DLQ)" $'1\n3 "two"'
+	assert_equal "$(qschema consumers order@1 --json | jq -r .consumer)" ORDERS
+}

@@ -78,3 +78,19 @@ describe() {
 		cat <(qbrowse TO) <(qbrowse FROM) | cmp - <(seq 200000)
 	done
 }
+
+@test "--accept sets aside other versions in the unit that moves the rest" {
+	echo '{"type": "integer"}' >order.json
+	qschema add --create order@1 order.json
+	qput --create NEW --schema order -d 1
+	qput NEW -d unstamped
+	qput NEW --schema order -d 3
+	admin 'DEFINE QLOCAL(KNOWN) MAXDEPTH(1)'
+	run -64 qmove NEW KNOWN --accept order@1 --copy
+	run -75 qmove NEW KNOWN --accept order@1
+	assert_depth NEW 3
+	admin 'ALTER QLOCAL(KNOWN) MAXDEPTH(2)'
+	run -1 qmove NEW KNOWN --accept order@1
+	assert_equal "$(qget KNOWN) $(qget SYSTEM.DEAD.LETTER.QUEUE)" $'1\n3 unstamped'
+	assert_depth NEW 0
+}

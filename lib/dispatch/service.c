@@ -339,7 +339,7 @@ static int run_engine(struct service *service, struct qd_connection *connection,
 	work->max_time_ms = QD_MAX(left_ms, 0);
 	work->progress = NULL;
 	rc = qd_work(connection, queue, work, &totals, error);
-	dispatcher->set_aside += totals.set_aside;
+	dispatcher->set_aside += totals.set_aside + totals.gate.set_aside;
 	if (rc == 0)
 		note_leftovers(service, &totals);
 	return rc;

@@ -69,10 +69,11 @@ struct qd_gate_totals {
 	bool ran_dry;  /* the latest get found nothing, so those wait for what the queue lacks */
 };
 
-/* Fill in the first two members of a zeroed gate. */
+/* Fill in the first three members of a zeroed gate. */
 struct qd_gate {
 	struct qd_gate_rules rules;
 	void (*note)(const char *text); /* told of gaps, and of what has been set aside */
+	const char *note_subject; /* starts each note of the latter, if it is set */
 
 	struct qd_gate_totals totals;
 

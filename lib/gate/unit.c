@@ -152,10 +152,13 @@ int qd_lane_set_aside(struct qd_lane *lane, const struct qd_message *message,
 		return rc;
 	}
 	lane->is_open = true;
-	if (++lane->set_aside <= NAMED_MAX)
-		qd_buffer_printf(&lane->notes, "message %" PRIu64 " (id %s): %s; %s%c",
-		                 message->seq, qd_id_format(&message->msg_id, id), account->cause,
-		                 qd_aside_format(lane->queue, fate), '\0');
+	if (++lane->set_aside > NAMED_MAX)
+		return 0;
+	if (lane->gate->note_subject)
+		qd_buffer_printf(&lane->notes, "%s: ", lane->gate->note_subject);
+	qd_buffer_printf(&lane->notes, "message %" PRIu64 " (id %s): %s; %s%c", message->seq,
+	                 qd_id_format(&message->msg_id, id), account->cause,
+	                 qd_aside_format(lane->queue, fate), '\0');
 	return 0;
 }
 
