@@ -8,6 +8,7 @@
 #include "cli/subcommand.h"
 #include "dispatch/dispatch.h"
 #include "dispatch/headers.h"
+#include "format/escape.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -40,6 +41,7 @@ enum subcommand {
 	SET,
 	UNSET,
 	DISPLAY,
+	DUMP,
 	RUN,
 	SUBCOMMAND_COUNT
 };
@@ -210,6 +212,28 @@ static int display(struct request *request, struct qd_error *error)
 	return rc;
 }
 
+/* ---- dump ---- */
+
+static int dump(struct request *request, struct qd_error *error)
+{
+	struct qd_connection *connection;
+	struct qd_buffer commands = { 0 };
+	struct qd_buffer escaped = { 0 };
+	int rc = qd_cli_connect(request->arguments.qmgr, 0, &connection, error);
+
+	if (rc == 0)
+		rc = qd_dispatch_check_choice(connection, &request->queues, error);
+	if (rc == 0)
+		rc = qd_dispatch_dump(connection, &request->queues, &commands, error);
+	qd_escape_lines(&escaped, qd_buffer_bytes(&commands));
+	escaped.failed |= commands.failed;
+	if (rc == 0)
+		rc = qd_cli_print(isatty(STDOUT_FILENO) ? &escaped : &commands, error);
+	qd_buffer_free(&commands);
+	qd_buffer_free(&escaped);
+	return rc;
+}
+
 /* ---- run ---- */
 
 static const struct qd_option run_options[] = {
@@ -340,6 +364,7 @@ static const struct {
 	[SET] = { "set", set },
 	[UNSET] = { "unset", unset },
 	[DISPLAY] = { "display", display },
+	[DUMP] = { "dump", dump },
 	[RUN] = { "run", run },
 };
 
@@ -347,7 +372,7 @@ static const struct {
 static void check_operands(const struct qd_arguments *arguments)
 {
 	if (arguments->operand_count == 0)
-		qd_cli_usage("name a subcommand: set, unset, display or run");
+		qd_cli_usage("name a subcommand: set, unset, display, dump or run");
 	for (size_t i = 0; i < arguments->operand_count; i++) {
 		const char *operand = arguments->operands[i];
 
@@ -373,7 +398,7 @@ static enum subcommand parse(int argc, char *argv[], struct request *request)
 	static struct qd_tool tool = {
 		.name = "qdispatch",
 		.synopsis = "set [QUEUE]\nunset [QUEUE]\ndisplay [QUEUE|PATTERN...]\n"
-			    "run [QUEUE|PATTERN...]",
+			    "dump [QUEUE|PATTERN...]\nrun [QUEUE|PATTERN...]",
 		.summary =
 			"Deliver the events of each dispatch queue to its own URL, command or file.\n"
 			"Queues named " QD_DISPATCH_UNORDERED_PREFIX

@@ -75,6 +75,9 @@ int qd_check_user_may_publish(struct qd_connection *connection, const char *user
 int qd_check_may_control(struct qd_connection *connection, const char *channel, const char *right,
                          struct qd_error *error);
 
+/* Likewise unless the caller may alter a local queue. */
+int qd_check_may_alter(struct qd_connection *connection, const char *queue, struct qd_error *error);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

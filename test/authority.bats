@@ -257,6 +257,10 @@ profiles() {
 	refused ann qdispatch unset PAY.OUT
 	run -0 bob qdispatch display
 	refute_output --partial hidden
+	refused ann qdispatch dump
+	refute_output --partial hidden
 	grant QUEUE PAY.OUT "GROUP($TILLS)" CHG
+	run -0 ann qdispatch dump
+	assert_output --partial hidden
 	ann qdispatch unset PAY.OUT
 }

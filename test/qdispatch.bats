@@ -236,3 +236,28 @@ has_open() {
 	assert_equal "$(cat out) $(qget $DLQ)" $'1\n3 "two"'
 	assert_equal "$(qschema consumers order@1 --json | jq -r .consumer)" ORDERS
 }
+
+@test "dump prints commands that set the same destinations elsewhere, and runs none of their text" {
+	echo 'X-Token: 7' >token
+	command=$'echo "it\'s $(touch ran)" \\\n\t>>`echo said`\e'
+	qdispatch set BY.COMMAND --create --command "$command" --timeout 1m30s
+	qdispatch set BY.FILE --create --file "it's a log" -f jsonl
+	qdispatch set $FAST --create --url 'http://a:b@127.0.0.1:1/in?key=c' --max 3 \
+		--header "X-One: it's" --header 'X-Two: 2' --header-file token --ca-file token
+	qdispatch set $SLOW --create --max 2
+	qdispatch set DELETED --create --file out
+	admin 'DELETE QLOCAL(DELETED)'
+	qadmin --dump >definitions
+	qdispatch dump >destinations
+	qdispatch display --json 'BY.*' 'IBEV.*' >before
+	assert grep -F "'http://a:b@127.0.0.1:1/in?key=c'" destinations
+
+	export QDECK_QMGR=STANDBY
+	qdispatch set BY.COMMAND --create --command cat -f nul
+	qadmin definitions >/dev/null
+	sh -e destinations
+	assert_equal "$(qdispatch display --json)" "$(cat before)"
+	assert_equal "$(shown BY.COMMAND .command)" "$command"
+	assert_equal "$(qdispatch dump)" "$(cat destinations)"
+	assert [ ! -e ran ]
+}

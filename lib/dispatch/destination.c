@@ -19,6 +19,18 @@ bool qd_dispatch_is_unordered(const char *queue)
 
 /* ---- One record ---- */
 
+const char *qd_destination_kind_name(enum qd_destination_kind kind)
+{
+	static const char *const names[] = {
+		[QD_DESTINATION_NONE] = "none",
+		[QD_DESTINATION_URL] = "url",
+		[QD_DESTINATION_COMMAND] = "command",
+		[QD_DESTINATION_FILE] = "file",
+	};
+
+	return names[kind];
+}
+
 void qd_destination_encode(const struct qd_destination *destination, struct qd_buffer *out)
 {
 	qd_buffer_add_varint(out, destination->kind);

@@ -64,6 +64,9 @@ int qd_dispatch_unset(struct qd_connection *connection, const char *queue, struc
 
 bool qd_dispatch_is_unordered(const char *queue);
 
+/* That of the option which sets it. */
+const char *qd_destination_kind_name(enum qd_destination_kind kind);
+
 /* Brings the destination up to date. */
 int qd_destination_read(struct qd_connection *connection, const char *queue,
                         struct qd_destination *destination, struct qd_error *error);

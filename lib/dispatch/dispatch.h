@@ -38,10 +38,14 @@ struct qd_dispatch_totals {
 int qd_dispatch(struct qd_connection *connection, const struct qd_dispatch_options *options,
                 struct qd_dispatch_totals *totals, struct qd_error *error);
 
-/* ---- Reporting (display.c) ---- */
+/* ---- Reporting (display.c, dump.c) ---- */
 
 /* Adds a table, or JSON lines.  A queue that cannot be read has a row that says so. */
 int qd_dispatch_display(struct qd_connection *connection, const struct qd_dispatch_choice *choice,
                         bool as_json, struct qd_buffer *out, struct qd_error *error);
+
+/* Adds a command for sh for each queue, which sets its destination again.  They hold secrets. */
+int qd_dispatch_dump(struct qd_connection *connection, const struct qd_dispatch_choice *choice,
+                     struct qd_buffer *out, struct qd_error *error);
 
 #endif

@@ -21,12 +21,6 @@
 	(QD_TABLE_RIGHT(2) | QD_TABLE_RIGHT(3) | QD_TABLE_RIGHT(4) | QD_TABLE_RIGHT(5) |           \
 	 QD_TABLE_RIGHT(6))
 
-static const char *const kind_names[] = {
-	[QD_DESTINATION_URL] = "url",
-	[QD_DESTINATION_COMMAND] = "command",
-	[QD_DESTINATION_FILE] = "file",
-};
-
 static const char *const state_names[] = {
 	[QD_DISPATCH_RUNNING] = "running",
 	[QD_DISPATCH_THROTTLED] = "throttled",
@@ -106,7 +100,7 @@ static void add_cells(const struct row *row, struct qd_buffer *cells)
 		qd_buffer_add_text(cells, "-");
 	} else {
 		if (destination->kind != QD_DESTINATION_URL)
-			qd_buffer_printf(cells, "%s ", kind_names[destination->kind]);
+			qd_buffer_printf(cells, "%s ", qd_destination_kind_name(destination->kind));
 		qd_escape(cells, qd_bytes_of(destination->texts[QD_DESTINATION_SHOWN])); /* Y1 */
 	}
 	if (row->status.error_ms == 0)
@@ -129,7 +123,7 @@ static void add_destination(struct qd_json_writer *json, const struct qd_destina
 	const char *const *texts = destination->texts;
 	const char *header = texts[QD_DESTINATION_HEADERS];
 
-	qd_json_add_text(json, kind_names[destination->kind], texts[QD_DESTINATION_SHOWN]);
+	qd_json_add_text(json, qd_destination_kind_name(destination->kind), texts[QD_DESTINATION_SHOWN]);
 	qd_json_add_integer(json, "timeout_ms", destination->timeout_ms);
 	add_if_set(json, "format", texts[QD_DESTINATION_FORMAT]);
 	add_if_set(json, "ca_file", texts[QD_DESTINATION_CA_FILE]);

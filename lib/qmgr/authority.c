@@ -433,3 +433,10 @@ int qd_authorize_change(struct qd_connection *connection, enum qd_catalog_action
 	qd_entry_free(&entry);
 	return tell_of_command(connection, rc);
 }
+
+int qd_check_may_alter(struct qd_connection *connection, const char *queue, struct qd_error *error)
+{
+	const struct qd_object_change change = { .type = QD_OBJECT_QLOCAL, .name = queue };
+
+	return qd_authorize_change(connection, QD_CATALOG_ALTER, &change, error);
+}
