@@ -361,11 +361,8 @@ static const struct {
 	const char *name;
 	int (*act)(struct request *request, struct qd_error *error);
 } subcommands[] = {
-	[SET] = { "set", set },
-	[UNSET] = { "unset", unset },
-	[DISPLAY] = { "display", display },
-	[DUMP] = { "dump", dump },
-	[RUN] = { "run", run },
+	[SET] = { "set", set },    [UNSET] = { "unset", unset }, [DISPLAY] = { "display", display },
+	[DUMP] = { "dump", dump }, [RUN] = { "run", run },
 };
 
 /* What is no name is not quoted, since it may be a URL with a password. */

@@ -50,12 +50,9 @@ static void handle_option(void *context, int key, const char *value)
 }
 
 static const struct qd_option_group groups[] = {
-	{ "Moving", options, handle_option, NULL },
-	QD_CLI_SELECTION_GROUP(&selection),
-	QD_CLI_STOPPING_GROUP(&stopping),
-	QD_CLI_TAKING_GROUP(&stopping),
-	QD_CLI_ACCEPTING_GROUP(&selection),
-	{ 0 },
+	{ "Moving", options, handle_option, NULL }, QD_CLI_SELECTION_GROUP(&selection),
+	QD_CLI_STOPPING_GROUP(&stopping),           QD_CLI_TAKING_GROUP(&stopping),
+	QD_CLI_ACCEPTING_GROUP(&selection),         { 0 },
 };
 
 static const struct qd_tool tool = {
@@ -149,7 +146,8 @@ int main(int argc, char *argv[])
 	if (consumer.browses && stopping.exclusive)
 		qd_cli_usage("--copy takes nothing, so it cannot be --exclusive");
 	if (consumer.browses && qd_gate_has_rules(&selection.rules))
-		qd_cli_usage("--copy takes nothing, so --accept can set nothing aside; use --where");
+		qd_cli_usage(
+			"--copy takes nothing, so --accept can set nothing aside; use --where");
 	status = move_all(&arguments, &error) == 0 ? QD_EXIT_OK : qd_cli_report(&error);
 	return qd_cli_finish(qd_cli_gating_report(&consumer.gate.totals, consumer.queue,
 	                                          arguments.verbose, status));

@@ -245,7 +245,8 @@ static int open_database(struct qd_error *error)
 static int put_rows(const struct qd_arguments *arguments, struct qd_error *error)
 {
 	struct qd_query query = { .script = &script, .check_stop = qd_cli_check_signal };
-	int rc = qd_cli_connect(arguments->qmgr, request.creates ? QD_CONNECT_CREATE : 0, &consumer.connection, error);
+	int rc = qd_cli_connect(arguments->qmgr, request.creates ? QD_CONNECT_CREATE : 0,
+	                        &consumer.connection, error);
 
 	if (rc == 0)
 		rc = qd_cli_single_run(&stopping, consumer.connection, error);

@@ -12,8 +12,9 @@ struct qd_dispatch_options {
 	struct qd_dispatch_choice choice;
 
 	/*
-	 * For each queue: its stopping, rules, rate, retry delays, grace and note, and the largest batch
-	 * for a file.  check_stop and note are called from many threads.  progress counts for all.
+	 * For each queue: its stopping, rules, rate, retry delays, grace and note, and the largest
+	 * batch for a file.  check_stop and note are called from many threads.  progress counts for
+	 * all.
 	 */
 	struct qd_work_options work;
 	bool is_exclusive;

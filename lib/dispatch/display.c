@@ -123,7 +123,8 @@ static void add_destination(struct qd_json_writer *json, const struct qd_destina
 	const char *const *texts = destination->texts;
 	const char *header = texts[QD_DESTINATION_HEADERS];
 
-	qd_json_add_text(json, qd_destination_kind_name(destination->kind), texts[QD_DESTINATION_SHOWN]);
+	qd_json_add_text(json, qd_destination_kind_name(destination->kind),
+	                 texts[QD_DESTINATION_SHOWN]);
 	qd_json_add_integer(json, "timeout_ms", destination->timeout_ms);
 	add_if_set(json, "format", texts[QD_DESTINATION_FORMAT]);
 	add_if_set(json, "ca_file", texts[QD_DESTINATION_CA_FILE]);

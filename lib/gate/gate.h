@@ -73,7 +73,7 @@ struct qd_gate_totals {
 struct qd_gate {
 	struct qd_gate_rules rules;
 	void (*note)(const char *text); /* told of gaps, and of what has been set aside */
-	const char *note_subject; /* starts each note of the latter, if it is set */
+	const char *note_subject;       /* starts each note of the latter, if it is set */
 
 	struct qd_gate_totals totals;
 
