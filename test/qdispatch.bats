@@ -233,7 +233,7 @@ has_open() {
 	run -1 qdispatch run -v --accept order@1
 	assert_line --regexp "^qdispatch: ORDERS: message 2 .*order@2.0.0 is not accepted; set aside on $DLQ"
 	assert_line --partial '2 delivered, 1 set aside'
-	assert_equal "$(cat out) $(qget $DLQ)" $'1\n3 "two"'
+	assert_equal "$(cat out) $(qget "$DLQ")" $'1\n3 "two"'
 	assert_equal "$(qschema consumers order@1 --json | jq -r .consumer)" ORDERS
 }
 
@@ -242,9 +242,9 @@ has_open() {
 	command=$'echo "it\'s $(touch ran)" \\\n\t>>`echo said`\e'
 	qdispatch set BY.COMMAND --create --command "$command" --timeout 1m30s
 	qdispatch set BY.FILE --create --file "it's a log" -f jsonl
-	qdispatch set $FAST --create --url 'http://a:b@127.0.0.1:1/in?key=c' --max 3 \
+	qdispatch set "$FAST" --create --url 'http://a:b@127.0.0.1:1/in?key=c' --max 3 \
 		--header "X-One: it's" --header 'X-Two: 2' --header-file token --ca-file token
-	qdispatch set $SLOW --create --max 2
+	qdispatch set "$SLOW" --create --max 2
 	qdispatch set DELETED --create --file out
 	admin 'DELETE QLOCAL(DELETED)'
 	qadmin --dump >definitions
