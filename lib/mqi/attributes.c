@@ -293,13 +293,24 @@ static int set(struct request *request)
 
 /* ---- The verbs ---- */
 
-static void run(struct request request, MQHCONN connection, MQHOBJ handle, MQLONG option,
-                PMQLONG comp_code, PMQLONG reason)
+/* The two take the same arguments.  option is the one that the object must have been opened with.
+ */
+static void run(MQLONG option, MQHCONN connection, MQHOBJ handle, MQLONG selector_count,
+                PMQLONG selectors, MQLONG integer_count, PMQLONG integers, MQLONG text_length,
+                PMQCHAR text, PMQLONG comp_code, PMQLONG reason)
 {
 	struct mqi_call call;
+	struct request request = {
+		.call = &call,
+		.selector_count = selector_count,
+		.selectors = selectors,
+		.integer_count = integer_count,
+		.integers = integers,
+		.text_length = text_length,
+		.text = text,
+	};
 	int rc = mqi_enter(&call, connection, comp_code, reason);
 
-	request.call = &call;
 	if (rc == 0)
 		rc = start(&request, handle, option,
 		           option == MQOO_SET ? MQRC_NOT_OPEN_FOR_SET : MQRC_NOT_OPEN_FOR_INQUIRE);
@@ -312,24 +323,14 @@ void MQINQ(MQHCONN Hconn, MQHOBJ Hobj, MQLONG SelectorCount, PMQLONG Selectors, 
            PMQLONG IntAttrs, MQLONG CharAttrLength, PMQCHAR CharAttrs, PMQLONG CompCode,
            PMQLONG Reason)
 {
-	run((struct request){ .selector_count = SelectorCount,
-	                      Selectors,
-	                      IntAttrCount,
-	                      IntAttrs,
-	                      CharAttrLength,
-	                      CharAttrs },
-	    Hconn, Hobj, MQOO_INQUIRE, CompCode, Reason);
+	run(MQOO_INQUIRE, Hconn, Hobj, SelectorCount, Selectors, IntAttrCount, IntAttrs,
+	    CharAttrLength, CharAttrs, CompCode, Reason);
 }
 
 void MQSET(MQHCONN Hconn, MQHOBJ Hobj, MQLONG SelectorCount, PMQLONG Selectors, MQLONG IntAttrCount,
            PMQLONG IntAttrs, MQLONG CharAttrLength, PMQCHAR CharAttrs, PMQLONG CompCode,
            PMQLONG Reason)
 {
-	run((struct request){ .selector_count = SelectorCount,
-	                      Selectors,
-	                      IntAttrCount,
-	                      IntAttrs,
-	                      CharAttrLength,
-	                      CharAttrs },
-	    Hconn, Hobj, MQOO_SET, CompCode, Reason);
+	run(MQOO_SET, Hconn, Hobj, SelectorCount, Selectors, IntAttrCount, IntAttrs, CharAttrLength,
+	    CharAttrs, CompCode, Reason);
 }
