@@ -3,6 +3,7 @@
  *
  * json_keywords.c  which keywords there are, and what each takes
  * json_compile.c   text to nodes
+ * json_operands.c  what follows each keyword
  * json_value.c     what the others need to know of a value
  * json_validate.c  whether a body passes
  * json_outline.c   its fields, for comparing versions
