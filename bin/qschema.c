@@ -1,10 +1,10 @@
-/* qschema.c - the event catalog: types, their versions and schemas, and who sends and reads them.
- */
+/* qschema.c - the event catalog: types, their versions, and who sends and reads them. */
 #include "base/name.h"
 #include "cli/copybook_options.h"
 #include "cli/events.h"
 #include "cli/input.h"
 #include "cli/outlet.h"
+#include "cli/subcommand.h"
 #include "format/escape.h"
 #include "format/loader.h"
 #include "format/topic.h"
@@ -508,13 +508,11 @@ static void refuse_option(int key, const struct action *action)
 static const struct action *choose_action(void)
 {
 	const struct qd_arguments *arguments = &request.arguments;
-	const char *name = arguments->operand_count > 0 ? arguments->operands[0] : "";
-	const struct action *action = actions;
+	const struct action *action;
 
-	while (strcmp(name, action->name) != 0)
-		if (++action == actions + QD_COUNT_OF(actions))
-			qd_cli_usage(
-				"name a subcommand: add, check, list, show, consumers or validate");
+	if (arguments->operand_count == 0)
+		qd_cli_usage("name a subcommand: add, check, list, show, consumers or validate");
+	action = &actions[QD_CLI_SUBCOMMAND(arguments->operands[0], actions)];
 	request.operands = arguments->operands + 1;
 	request.operand_count = arguments->operand_count - 1;
 	if (request.operand_count < action->least_operands ||

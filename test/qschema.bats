@@ -60,6 +60,8 @@ needs_libxml2() {
 	sed '1i // a note' pay.json >noted.json
 	run -65 qschema check noted.json
 	assert_output --partial 'noted.json: line 1: it is not JSON'
+	run -64 qschema lsit
+	assert_output --partial 'did you mean list?'
 	run -64 qschema add pay@1.x pay.json
 	run -64 qschema add a/b pay.json
 	run -64 qschema add pay pay.json --dialect gnucobol
