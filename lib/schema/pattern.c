@@ -3,6 +3,7 @@
 
 #include "base/library.h"
 #include "base/os.h"
+#include "schema/ecmascript.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -29,6 +30,7 @@
 	X(pcre2_match_context_free_8) \
 	X(pcre2_match_data_create_8) \
 	X(pcre2_match_data_free_8) \
+	X(pcre2_set_callout_8) \
 	X(pcre2_set_heap_limit_8)
 /* clang-format on */
 
@@ -40,60 +42,112 @@ static struct qd_library library = QD_LIBRARY("libpcre2-8.so.0", PCRE_FUNCTIONS,
 /* Making machine code pays only for a pattern that is used this often. */
 #define USES_BEFORE_COMPILING 100
 
-struct qd_pattern {
+/*
+ * PCRE2's own limit starts afresh at each place in a text, so the work can grow with the square of
+ * its length.  A long text is therefore matched by a slower program, which reports each step.
+ */
+#define UNMETERED_BYTES_MAX 4096
+#define STEPS_PER_BYTE 1000
+
+struct program {
 	pcre2_code *code;
+	uint64_t uses;
+};
+
+struct qd_pattern {
+	struct program plain;
+	struct program metered; /* has no code if that would be too large for PCRE2 */
 	pcre2_match_data *match;
 	pcre2_match_context *limits;
-	uint64_t uses;
 	bool (*confirm)(struct qd_bytes text); /* what a format needs besides; may be NULL */
+
+	/* Of the metered match in hand. */
+	int64_t steps_left;
+	size_t position;
 };
+
+/* Each byte that the match has passed over counts as a step too. */
+static int count_steps(pcre2_callout_block *callout, void *context)
+{
+	struct qd_pattern *pattern = context;
+
+	pattern->steps_left--;
+	if (callout->current_position > pattern->position)
+		pattern->steps_left -= (int64_t)(callout->current_position - pattern->position);
+	pattern->position = callout->current_position;
+	return pattern->steps_left < 0 ? PCRE2_ERROR_CALLOUT : 0;
+}
+
+static int make_programs(struct qd_pattern *pattern, const char *text, size_t length,
+                         struct qd_error *error)
+{
+	PCRE2_UCHAR complaint[COMPLAINT_BYTES];
+	PCRE2_SIZE offset;
+	int code;
+
+	pattern->plain.code =
+		pcre.pcre2_compile_8((PCRE2_SPTR)text, length, AS_ECMASCRIPT, &code, &offset, NULL);
+	if (!pattern->plain.code) {
+		pcre.pcre2_get_error_message_8(code, complaint, sizeof(complaint));
+		return qd_fail(error, QD_RC_BAD_DATA, "it is not a regular expression: %s",
+		               (const char *)complaint);
+	}
+	pattern->metered.code = pcre.pcre2_compile_8(
+		(PCRE2_SPTR)text, length, AS_ECMASCRIPT | PCRE2_AUTO_CALLOUT, &code, &offset, NULL);
+	pattern->match = pcre.pcre2_match_data_create_8(1, NULL);
+	pattern->limits = pcre.pcre2_match_context_create_8(NULL);
+	if (!pattern->match || !pattern->limits)
+		return qd_fail_memory(error);
+	pcre.pcre2_set_heap_limit_8(pattern->limits, HEAP_KIB_MAX);
+	pcre.pcre2_set_callout_8(pattern->limits, count_steps, pattern);
+	return 0;
+}
 
 int qd_pattern_compile(struct qd_bytes expression, struct qd_pattern **pattern,
                        struct qd_error *error)
 {
 	int rc = qd_library_load(&library, "a schema with a pattern or a format", error);
 	struct qd_pattern *made = rc == 0 ? qd_os_allocate(sizeof(*made)) : NULL;
-	PCRE2_UCHAR complaint[COMPLAINT_BYTES];
-	PCRE2_SIZE offset;
-	int code;
+	struct qd_buffer translated = { 0 };
+	const char *text;
 
 	*pattern = NULL;
 	if (!made)
 		return rc != 0 ? rc : qd_fail_memory(error);
-	made->code = pcre.pcre2_compile_8(expression.data, expression.length, AS_ECMASCRIPT, &code,
-	                                  &offset, NULL);
-	made->match = pcre.pcre2_match_data_create_8(1, NULL);
-	made->limits = pcre.pcre2_match_context_create_8(NULL);
-	if (made->code && made->match && made->limits) {
-		pcre.pcre2_set_heap_limit_8(made->limits, HEAP_KIB_MAX);
+	qd_ecmascript_translate(expression, &translated);
+	text = qd_buffer_text(&translated);
+	rc = translated.failed ? qd_fail_memory(error)
+	                       : make_programs(made, text, translated.length, error);
+	qd_buffer_free(&translated);
+	if (rc == 0)
 		*pattern = made;
-		return 0;
-	}
-	pcre.pcre2_get_error_message_8(code, complaint, sizeof(complaint));
-	rc = made->code ? qd_fail_memory(error)
-	                : qd_fail(error, QD_RC_BAD_DATA, "it is not a regular expression: %s",
-	                          (const char *)complaint);
-	qd_pattern_free(made);
+	else
+		qd_pattern_free(made);
 	return rc;
 }
 
-static int search(const struct qd_pattern *pattern, struct qd_bytes text, uint32_t options)
+static int search(struct qd_pattern *pattern, const struct program *program, struct qd_bytes text,
+                  uint32_t options)
 {
-	return pcre.pcre2_match_8(pattern->code, text.data, text.length, 0, options, pattern->match,
+	pattern->steps_left = STEPS_PER_BYTE * (int64_t)text.length;
+	pattern->position = 0;
+	return pcre.pcre2_match_8(program->code, text.data, text.length, 0, options, pattern->match,
 	                          pattern->limits);
 }
 
 int qd_pattern_match(struct qd_pattern *pattern, struct qd_bytes text, bool *matches,
                      struct qd_error *error)
 {
+	bool is_metered = text.length > UNMETERED_BYTES_MAX && pattern->metered.code;
+	struct program *program = is_metered ? &pattern->metered : &pattern->plain;
 	int code;
 
 	/* Where that is not allowed, the pattern goes on being interpreted. */
-	if (++pattern->uses == USES_BEFORE_COMPILING)
-		(void)pcre.pcre2_jit_compile_8(pattern->code, PCRE2_JIT_COMPLETE);
-	code = search(pattern, text, 0);
+	if (++program->uses == USES_BEFORE_COMPILING)
+		(void)pcre.pcre2_jit_compile_8(program->code, PCRE2_JIT_COMPLETE);
+	code = search(pattern, program, text, 0);
 	if (code == PCRE2_ERROR_JIT_STACKLIMIT)
-		code = search(pattern, text, PCRE2_NO_JIT);
+		code = search(pattern, program, text, PCRE2_NO_JIT);
 	*matches = code >= 0 && (!pattern->confirm || pattern->confirm(text));
 	if (code < 0 && code != PCRE2_ERROR_NOMATCH)
 		return qd_fail(error, QD_RC_BAD_DATA,
@@ -105,7 +159,8 @@ void qd_pattern_free(struct qd_pattern *pattern)
 {
 	if (!pattern)
 		return;
-	pcre.pcre2_code_free_8(pattern->code);
+	pcre.pcre2_code_free_8(pattern->plain.code);
+	pcre.pcre2_code_free_8(pattern->metered.code);
 	pcre.pcre2_match_data_free_8(pattern->match);
 	pcre.pcre2_match_context_free_8(pattern->limits);
 	qd_os_free(pattern);

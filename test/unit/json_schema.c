@@ -115,6 +115,17 @@ TEST(strings)
 	       "'\xd9\xa3\xc3\xa9x'");
 }
 
+TEST(patterns_mean_what_they_do_in_ecmascript)
+{
+	expect("{'pattern':'^.[.]\\\\.$'}", "'\\t..'|'\\u0085..'",
+	       "'\\r..'|'\\u2028..'|'aa.'|'a.a'");
+	expect("{'pattern':'^\\\\S[\\\\S]$'}", "'\\u0085\\udbff\\udfff'", "'\\u00a0a'|'a\\ufeff'");
+	expect("{'pattern':'^\\\\s[\\\\s]\\\\v$'}", "'\\u00a0\\u3000\\u000b'", "'  \\n'");
+	expect("{'pattern':'^[\\\\w-.+-\\\\s[]+$'}", "'a-.+ ['", "','");
+	expect("{'pattern':'^\\\\u{20ac}[\\\\u{1f4b6}]$'}", "'\\u20ac\\ud83d\\udcb6'",
+	       "'u{20ac}u'");
+}
+
 TEST(a_pattern_gives_the_same_answers_once_it_is_machine_code)
 {
 	for (int i = 0; i < 150; i++) {
@@ -255,5 +266,8 @@ TEST(endless_work_is_cut_short_and_never_passes)
 	expect_words("{'not':{'$ref':'#/$defs/a'},'$defs':{'a':{'type':'array','anyOf':"
 	             "[{'items':{'$ref':'#/$defs/a'}},{'items':{'$ref':'#/$defs/a'}}]}}}",
 	             qd_buffer_text(&source), "too much work");
+	qd_buffer_clear(&source);
+	qd_buffer_printf(&source, "'%20000s!'", "");
+	expect_words("{'pattern':'[ _]+$'}", qd_buffer_text(&source), "too much work");
 	qd_buffer_free(&source);
 }
