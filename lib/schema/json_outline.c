@@ -3,7 +3,8 @@
  *
  * A field is described by all the nodes that apply to it, so it makes no difference whether a
  * version says something in place, through $ref or in an allOf.  What applies only sometimes, as an
- * alternative does, is a part with a mark for a name: "payer(oneOf 1).iban".
+ * alternative does, is a part with a mark for a name: "payer(oneOf 1).iban".  If several of the
+ * nodes have that keyword, the later ones are numbered: "payer(oneOf#2 1).iban".
  */
 #include "schema/json_schema.h"
 
@@ -15,6 +16,8 @@
 #include <stdlib.h>
 
 #define MARK_BYTES 256
+#define KEYWORD_BYTES sizeof("oneOf#4294967295")
+#define OTHER_ITEMS "[]"
 #define CONDITIONS_MAX 8 /* one inside another */
 
 /* A field that is being described, and those around it. */
@@ -24,6 +27,10 @@ struct frame {
 	const struct frame *outer;
 	int conditions;         /* how many of them it is in */
 	struct qd_buffer nodes; /* of pointers */
+
+	/* How many checks of each kind have been described, and the node that is in hand. */
+	unsigned counts[QD_CHECK_BY_SIBLING + 1];
+	const struct qd_node *node;
 };
 
 static void describe(struct frame *frame);
@@ -49,29 +56,50 @@ static struct frame inside(const struct frame *outer, const char *separator, con
 
 /* ---- Parts ---- */
 
-static void add_part(const struct frame *outer, const struct qd_node *node, const char *before,
-                     const char *name, const char *after)
+static const char *other_members_mark(const struct frame *frame)
 {
-	char mark[MARK_BYTES];
+	return frame->field->parent ? ".*" : "*";
+}
+
+/* One that says nothing is left out, unless it exempts something from a catch-all. */
+static void add_part(const struct frame *outer, const struct qd_node *node, const char *mark,
+                     const char *catch_all)
+{
 	struct frame frame;
 
-	if (node->checks.length == 0 && !node->is_false)
+	if (node->checks.length == 0 && !node->is_false && !catch_all)
 		return;
-	(void)snprintf(mark, sizeof(mark), "%s%s%s", before, name, after);
 	frame = inside(outer, NULL, mark);
+	if (frame.field)
+		frame.field->catch_all = catch_all;
 	gather(&frame.nodes, node);
 	describe(&frame);
 }
 
 static void add_parts(const struct frame *frame, const struct qd_check *check, const char *before,
-                      const char *after)
+                      const char *after, const char *catch_all)
 {
-	QD_EACH (const struct qd_choice, choice, &check->choices)
-		add_part(frame, choice->node, before, choice->name, after);
+	char mark[MARK_BYTES];
+
+	QD_EACH (const struct qd_choice, choice, &check->choices) {
+		(void)snprintf(mark, sizeof(mark), "%s%s%s", before, choice->name, after);
+		add_part(frame, choice->node, mark, catch_all);
+	}
+}
+
+/* A keyword, with the number that the latest check of this kind has among the field's. */
+static const char *numbered(const struct frame *frame, const char *keyword, enum qd_check_kind kind,
+                            char text[KEYWORD_BYTES])
+{
+	if (frame->counts[kind] <= 1)
+		return keyword;
+	(void)snprintf(text, KEYWORD_BYTES, "%.5s#%u", keyword, frame->counts[kind]);
+	return text;
 }
 
 /* To make a condition stricter can let more through, so it may not change at all. */
-static void promise_condition(const struct frame *outer, const struct qd_check *check)
+static void promise_condition(const struct frame *outer, const struct qd_check *check,
+                              const char *keyword)
 {
 	struct qd_outline condition = { .whole = "", .spent = outer->outline->spent };
 	struct frame frame = { &condition, qd_outline_add(&condition, NULL, NULL, ""),
@@ -90,7 +118,7 @@ static void promise_condition(const struct frame *outer, const struct qd_check *
 		outer->outline->failure = condition.failure;
 	else
 		qd_outline_list(&condition, &listing);
-	(void)snprintf(name, sizeof(name), "condition '%s'", check->keyword->name);
+	(void)snprintf(name, sizeof(name), "condition '%s'", keyword);
 	qd_outline_promise_count(outer->field, QD_PROMISE_UNCHANGED, name,
 	                         qd_wide_hash(qd_buffer_bytes(&listing)));
 	outer->field->promises.failed |= listing.failed;
@@ -111,17 +139,33 @@ static bool requires(const struct frame *frame, const char *name)
 	return false;
 }
 
+/* The node that an object's node has for a member, leaving patterns aside; or NULL. */
+static const struct qd_node *node_for(const struct qd_node *object, const char *name)
+{
+	const struct qd_choice *property =
+		qd_choice_find(qd_check_of_kind(object, QD_CHECK_PROPERTIES), name);
+	const struct qd_check *others = qd_check_of_kind(object, QD_CHECK_OTHER_PROPERTIES);
+
+	if (property)
+		return property->node;
+	if (!others || others->node->is_false ||
+	    qd_check_of_kind(object, QD_CHECK_MATCHING_PROPERTIES))
+		return NULL;
+	return others->node;
+}
+
 static void add_member(const struct frame *outer, const char *name)
 {
 	struct frame frame = inside(outer, ".", name);
 
-	QD_EACH (const struct qd_node *const, node, &outer->nodes) {
-		const struct qd_choice *property =
-			qd_choice_find(qd_check_of_kind(*node, QD_CHECK_PROPERTIES), name);
+	QD_EACH (const struct qd_node *const, object, &outer->nodes) {
+		const struct qd_node *node = node_for(*object, name);
 
-		if (property)
-			gather(&frame.nodes, property->node);
+		if (node)
+			gather(&frame.nodes, node);
 	}
+	if (frame.field)
+		frame.field->catch_all = other_members_mark(outer);
 	if (frame.field && requires(outer, name))
 		qd_outline_promise(frame.field, QD_PROMISE_TRAIT, QD_REQUIRED, NULL);
 	describe(&frame);
@@ -185,19 +229,58 @@ static void promise_number(struct qd_outline_field *field, const struct qd_check
 
 static void add_alternatives(const struct frame *frame, const struct qd_check *check)
 {
-	bool is_one = check->kind == QD_CHECK_ONE;
+	char room[KEYWORD_BYTES];
+	const char *keyword = numbered(frame, check->keyword->name, check->kind, room);
+	char text[MARK_BYTES];
 
-	qd_outline_promise_count(frame->field, QD_PROMISE_MOST,
-	                         is_one ? "oneOf's length" : "anyOf's length",
+	(void)snprintf(text, sizeof(text), "%s's length", keyword);
+	qd_outline_promise_count(frame->field, QD_PROMISE_MOST, text,
 	                         QD_ITEM_COUNT(&check->choices, struct qd_choice));
-	add_parts(frame, check, is_one ? "(oneOf " : "(anyOf ", ")");
+	(void)snprintf(text, sizeof(text), "(%s ", keyword);
+	add_parts(frame, check, text, ")", NULL);
 }
 
-static void describe_check(const struct frame *frame, const struct qd_check *check)
+/* The branches bear the number of their condition, so that they cannot change hands unseen. */
+static void add_condition(const struct frame *frame, const struct qd_check *check)
+{
+	static const char *const branches[] = { "then", "else" };
+	char room[KEYWORD_BYTES];
+	char mark[MARK_BYTES];
+
+	promise_condition(frame, check, numbered(frame, "if", QD_CHECK_IF, room));
+	for (size_t i = 0; i < QD_COUNT_OF(branches); i++) {
+		const struct qd_check *branch = qd_check_named(frame->node, branches[i]);
+
+		(void)snprintf(mark, sizeof(mark), "(%s)",
+		               numbered(frame, branches[i], QD_CHECK_IF, room));
+		if (branch)
+			add_part(frame, branch->node, mark, NULL);
+	}
+}
+
+/* Under a maximum, a stricter schema counts fewer items, and so lets more arrays through. */
+static void add_contains(const struct frame *frame, const struct qd_check *check)
+{
+	if (!qd_check_named(frame->node, "minContains"))
+		qd_outline_promise_count(frame->field, QD_PROMISE_LEAST, "minContains", 1);
+	if (qd_check_named(frame->node, "maxContains"))
+		promise_condition(frame, check, "contains");
+	add_part(frame, check->node, "(contains)", NULL);
+}
+
+/* In a condition, to refuse other members is a rule like any other. */
+static void add_other_members(const struct frame *frame, const struct qd_check *check)
+{
+	frame->field->is_closed |= check->node->is_false;
+	if (!check->node->is_false || frame->conditions > 0)
+		add_part(frame, check->node, other_members_mark(frame), NULL);
+}
+
+static void describe_check(struct frame *frame, const struct qd_check *check)
 {
 	struct qd_outline_field *field = frame->field;
-	const char *dot = field->parent ? "." : "";
 
+	frame->counts[check->kind]++;
 	switch (check->kind) {
 	case QD_CHECK_NOTHING:
 	case QD_CHECK_TYPE:
@@ -215,34 +298,38 @@ static void describe_check(const struct frame *frame, const struct qd_check *che
 		qd_outline_promise(field, QD_PROMISE_TRAIT, "unique", NULL);
 		break;
 	case QD_CHECK_FIRST_ITEMS:
-		add_parts(frame, check, "[", "]");
+		add_parts(frame, check, "[", "]", OTHER_ITEMS);
 		break;
 	case QD_CHECK_OTHER_ITEMS:
-		add_part(frame, check->node, "[", "", "]");
+		add_part(frame, check->node, OTHER_ITEMS, NULL);
+		break;
+	case QD_CHECK_CONTAINS:
+		add_contains(frame, check);
+		break;
+	case QD_CHECK_NAMES:
+		add_part(frame, check->node, "(propertyNames)", NULL);
 		break;
 	case QD_CHECK_MATCHING_PROPERTIES:
-		add_parts(frame, check, field->parent ? "./" : "/", "/");
+		add_parts(frame, check, field->parent ? "./" : "/", "/", other_members_mark(frame));
 		break;
 	case QD_CHECK_OTHER_PROPERTIES:
-		field->is_closed |= check->node->is_false;
-		if (!check->node->is_false)
-			add_part(frame, check->node, dot, "*", "");
+		add_other_members(frame, check);
 		break;
 	case QD_CHECK_DEPENDENTS:
-		add_parts(frame, check, "(with ", ")");
+		add_parts(frame, check, "(with ", ")", NULL);
 		break;
 	case QD_CHECK_ANY:
 	case QD_CHECK_ONE:
 		add_alternatives(frame, check);
 		break;
 	case QD_CHECK_NOT:
+		promise_condition(frame, check, "not");
+		break;
 	case QD_CHECK_IF:
-		promise_condition(frame, check);
+		add_condition(frame, check);
 		break;
 	default:
-		if (check->node)
-			add_part(frame, check->node, "(", check->keyword->name, ")");
-		else
+		if (!check->node) /* else it is a branch of a condition */
 			promise_number(field, check);
 	}
 }
@@ -291,9 +378,11 @@ static void describe(struct frame *frame)
 	} else {
 		describe_type(frame);
 		add_members(frame);
-		QD_EACH (const struct qd_node *const, node, &frame->nodes)
+		QD_EACH (const struct qd_node *const, node, &frame->nodes) {
+			frame->node = *node;
 			QD_EACH (const struct qd_check, check, &(*node)->checks)
 				describe_check(frame, check);
+		}
 	}
 	qd_buffer_free(&frame->nodes);
 }

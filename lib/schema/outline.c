@@ -82,6 +82,7 @@ struct qd_outline_field *qd_outline_add(struct qd_outline *outline, struct qd_ou
 	}
 	field->name = separator ? field->path + strlen(start) + strlen(between) : NULL;
 	field->parent = parent;
+	field->index = QD_ITEM_COUNT(&outline->fields, void *) - 1;
 	field->depth = parent ? parent->depth + 1 : 0;
 	field->offset = -1;
 	return field;

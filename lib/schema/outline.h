@@ -16,6 +16,7 @@
 
 #define QD_ANY_TYPE "any"
 #define QD_REQUIRED "required"
+#define QD_REQUIRED_IN_GROUP "required in its group" /* which is itself optional */
 
 enum qd_promise_kind {
 	QD_PROMISE_TRAIT,     /* it is what the name says */
@@ -37,12 +38,16 @@ struct qd_outline_field {
 	char *path;       /* first, for the tree; unique, and empty for the root */
 	const char *name; /* the end of the path; NULL for what has no name, such as items */
 	struct qd_outline_field *parent;
+	size_t index; /* in the outline's fields */
 	int depth;
 	struct qd_buffer type;
 	int64_t offset; /* in a record, or -1 */
 	size_t rank;    /* among its siblings, from 1; 0 if their order is free */
 	bool is_closed; /* a reader that validates would refuse a new member */
 	struct qd_buffer promises;
+
+	/* The mark of the sibling that would describe it if it were not listed; or NULL. */
+	const char *catch_all;
 };
 
 /* All zeros is empty. */

@@ -47,6 +47,7 @@ struct frame {
 struct occurrence {
 	uint64_t least;
 	uint64_t most;
+	bool is_needed; /* wherever the nearest group is there */
 	bool is_ordered;
 	bool shares_rank; /* with the other options of a choice */
 };
@@ -275,11 +276,23 @@ static void promise_identity(struct qd_outline_field *field, const xmlNode *decl
 		qd_xsd_attribute(declaration, "form", qd_xsd_attribute(root, default_form, ""));
 	bool is_qualified = declaration->parent == root || strcmp(form, "qualified") == 0;
 	const char *space = is_qualified ? target_of(declaration) : "";
-	const char *fixed = qd_xsd_attribute(declaration, "fixed", NULL);
 
 	qd_outline_promise(field, QD_PROMISE_EXACT, "namespace", space[0] != '\0' ? space : "none");
+}
+
+/* A reference to an attribute may give them in place of its declaration. */
+static void promise_values(struct qd_outline_field *field, const xmlNode *node,
+                           const xmlNode *declaration)
+{
+	const char *fixed =
+		qd_xsd_attribute(node, "fixed", qd_xsd_attribute(declaration, "fixed", NULL));
+	const char *usual =
+		qd_xsd_attribute(node, "default", qd_xsd_attribute(declaration, "default", fixed));
+
 	if (fixed)
 		qd_outline_promise(field, QD_PROMISE_EXACT, "fixed value", fixed);
+	if (usual)
+		qd_outline_promise(field, QD_PROMISE_EXACT, "default value", usual);
 }
 
 static const char *name_of(const xmlNode *node)
@@ -306,6 +319,7 @@ static void add_attribute(const struct frame *outer, const xmlNode *node)
 	if (strcmp(use, "required") == 0)
 		qd_outline_promise(frame.field, QD_PROMISE_TRAIT, QD_REQUIRED, NULL);
 	promise_identity(frame.field, declaration, "attributeFormDefault");
+	promise_values(frame.field, node, declaration);
 	if (strcmp(use, "prohibited") == 0)
 		qd_buffer_add_text(&frame.field->type, "nothing");
 	else
@@ -336,6 +350,8 @@ static void add_element(struct frame *outer, const xmlNode *node, struct occurre
 		frame.field->rank = outer->rank += !occurs.shares_rank;
 	if (occurs.least > 0)
 		qd_outline_promise(frame.field, QD_PROMISE_TRAIT, QD_REQUIRED, NULL);
+	else if (occurs.is_needed)
+		qd_outline_promise(frame.field, QD_PROMISE_TRAIT, QD_REQUIRED_IN_GROUP, NULL);
 	if (occurs.least > 1)
 		qd_outline_promise_count(frame.field, QD_PROMISE_LEAST, "minOccurs", occurs.least);
 	if (occurs.most != UNBOUNDED)
@@ -343,6 +359,7 @@ static void add_element(struct frame *outer, const xmlNode *node, struct occurre
 	if (!is_true(declaration, "nillable"))
 		qd_outline_promise(frame.field, QD_PROMISE_TRAIT, "free of nil", NULL);
 	promise_identity(frame.field, declaration, "elementFormDefault");
+	promise_values(frame.field, node, declaration);
 	describe_element(&frame, declaration);
 }
 
@@ -356,18 +373,38 @@ static uint64_t times(uint64_t count, const xmlNode *node, const char *attribute
 	return factor != 0 && count > UNBOUNDED / factor ? UNBOUNDED : count * factor;
 }
 
+/* An option that is a sequence goes by the first element that it must have. */
+static void add_options(struct walk *walk, const xmlNode *node, struct qd_buffer *names)
+{
+	const xmlNode *declaration = declaration_of(walk, node);
+	bool is_sequence = qd_xsd_is(node, "sequence");
+
+	if (qd_xsd_is(node, "element") || qd_xsd_is(node, "any")) {
+		QD_TEXTS_ADD(names, "%s", name_of(declaration));
+		return;
+	}
+	walk->nesting++;
+	QD_EACH_CHILD (child, declaration) {
+		if (child->type != XML_ELEMENT_NODE || qd_xsd_is(child, "annotation") ||
+		    !may_go_on(walk) || (is_sequence && times(1, child, "minOccurs") == 0))
+			continue;
+		add_options(walk, child, names);
+		if (is_sequence)
+			break;
+	}
+	walk->nesting--;
+}
+
 /* A reader counts on getting one of the options that it knows. */
 static void add_choice(struct frame *frame, const xmlNode *choice, struct occurrence occurs)
 {
 	struct qd_promise *options =
-		occurs.least > 0
+		occurs.is_needed
 			? qd_outline_promise(frame->field, QD_PROMISE_ONE_OF, "choice", NULL)
 			: NULL;
 
-	QD_EACH_CHILD (child, choice)
-		if (options && child->type == XML_ELEMENT_NODE && !qd_xsd_is(child, "annotation"))
-			QD_TEXTS_ADD(&options->values, "%s",
-			             name_of(declaration_of(frame->walk, child)));
+	if (options)
+		add_options(frame->walk, choice, &options->values);
 	frame->rank++;
 	occurs.least = 0;
 	occurs.shares_rank = true;
@@ -378,6 +415,7 @@ static void add_particle(struct frame *frame, const xmlNode *node, struct occurr
 {
 	occurs.least = times(occurs.least, node, "minOccurs");
 	occurs.most = times(occurs.most, node, "maxOccurs");
+	occurs.is_needed = times(1, node, "minOccurs") > 0;
 	if (occurs.most == 0 || frame->inherits_no_elements)
 		return;
 	if (qd_xsd_is(node, "element")) {
@@ -483,12 +521,18 @@ static void describe_type(struct frame *frame, const xmlNode *type)
 /* ---- The whole ---- */
 
 /* Any global element can be a body's root, and xsi:type can choose any derived type. */
-static void add_root(struct frame *whole, const xmlNode *node)
+static void add_root(struct frame *whole, const xmlNode *node, struct qd_promise *substitutes)
 {
 	char mark[STEP_BYTES];
 
-	if (qd_xsd_is(node, "element"))
+	if (qd_xsd_is(node, "element")) {
+		const char *head = qd_xsd_attribute(node, "substitutionGroup", NULL);
+
 		add_element(whole, node, (struct occurrence){ .most = UNBOUNDED });
+		if (head && substitutes)
+			QD_TEXTS_ADD(&substitutes->values, "%s for %s", name_of(node),
+			             resolve(node, head).name);
+	}
 	QD_EACH_CHILD (child, node) {
 		if (!qd_xsd_is(node, "complexType") || !qd_xsd_is(child, "complexContent"))
 			continue;
@@ -506,15 +550,19 @@ void qd_xsd_outline(const struct qd_schema *schema, struct qd_outline *outline)
 	const struct qd_xsd_schema *xsd = schema->compiled;
 	struct walk walk = { .outline = outline };
 	struct frame whole = { &walk, qd_outline_add(outline, NULL, NULL, ""), .outer = NULL };
+	struct qd_promise *substitutes = NULL;
 
 	outline->whole = "the document";
+	if (whole.field) /* A new one is a new option wherever its head is used. */
+		substitutes =
+			qd_outline_promise(whole.field, QD_PROMISE_ONE_OF, "substitutes", NULL);
 	for (size_t i = 0; i < xsd->count; i++)
 		QD_EACH_CHILD (child, qd_xml.xmlDocGetRootElement(xsd->documents[i].tree))
 			if (child->type == XML_ELEMENT_NODE)
 				list_global(&walk, child);
 	for (size_t i = 0; whole.field && i < xsd->count; i++)
 		QD_EACH_CHILD (child, qd_xml.xmlDocGetRootElement(xsd->documents[i].tree))
-			add_root(&whole, child);
+			add_root(&whole, child, substitutes);
 	tdestroy(walk.globals, free);
 }
 

@@ -154,6 +154,46 @@ TEST(json_keeps_its_rules)
 	change("'maximum':0", "'maximum':-1", "way changes its condition 'not'");
 }
 
+TEST(a_new_field_keeps_the_rule_for_those_that_were_not_listed)
+{
+	kind = QD_SCHEMA_JSON;
+	original =
+		"{'required':['old'],'additionalProperties':{'properties':{'n':{'type':'string'}}},"
+		"'properties':{'list':{'items':{'maximum':9}}}}";
+	change("'list'", "'new':{'properties':{'n':{'type':'string','maxLength':2}}},'list'", "");
+	change("'list'", "'new':{'properties':{'n':{'type':'null'}}},'list'",
+	       "new.n is retyped from string to null");
+	change("'list'", "'old':{},'list'", "old.n is removed");
+	change("'required'", "'patternProperties':{'^x':{}},'required'",
+	       "old.n is removed, /^x/.n is removed");
+	change("'items'", "'prefixItems':[{'maximum':8}],'items'", "");
+	change("'items'", "'prefixItems':[{}],'items'", "list[0] loses its maximum");
+}
+
+TEST(no_rule_hides_behind_another_of_its_kind)
+{
+	kind = QD_SCHEMA_JSON;
+	original = "{'allOf':[{'anyOf':[true,true]},{'anyOf':[{'minimum':1},{'maximum':-1}]},"
+		   "{'if':{'const':1},'then':false},{'if':{'const':2},'then':true}]}";
+	change("{'maximum':-1}", "{'maximum':-1},{}",
+	       "the body changes its anyOf#2's length from 2 to 3");
+	change("1},'then':false},{'if':{'const':2", "2},'then':false},{'if':{'const':1",
+	       "the body changes its condition 'if', the body changes its condition 'if#2'");
+	change("false},{'if':{'const':2},'then':true", "true},{'if':{'const':2},'then':false",
+	       "(then) is removed");
+}
+
+TEST(a_stricter_part_may_not_let_more_through)
+{
+	kind = QD_SCHEMA_JSON;
+	original = "{'contains':{'minimum':1},'maxContains':2,'not':{'type':'object'}}";
+	change("'maxContains'", "'minContains':0,'maxContains'",
+	       "the body changes its minContains from 1 to 0");
+	change("'minimum':1", "'minimum':5", "the body changes its condition 'contains'");
+	change("'object'", "'object','additionalProperties':false",
+	       "the body changes its condition 'not'");
+}
+
 TEST(a_schema_that_multiplies_is_refused_at_its_limit)
 {
 	struct qd_outline outline = { 0 };
@@ -239,4 +279,27 @@ TEST(xml_keeps_its_rules)
 	change("<enumeration", "<enumeration value='USD'/><enumeration",
 	       "Pay/Sum/@unit gains 'USD' in its enumeration");
 	change("</choice>", "<element name='Cash'/></choice>", "Pay gains Cash in its choice");
+}
+
+TEST(xml_keeps_the_rules_within_its_options)
+{
+	start_from_xsd();
+	original =
+		"<schema xmlns='http://www.w3.org/2001/XMLSchema' xmlns:p='u:p' targetNamespace='u:p'>"
+		"<element name='Pay'><complexType><choice>"
+		"<sequence><element name='Iban'/><element name='Bic'/></sequence>"
+		"<sequence><element name='Card'/><choice><element name='Pin'/></choice></sequence>"
+		"</choice><attribute name='unit' default='EUR'/></complexType></element></schema>";
+	change("<element name='Iban'/>",
+	       "<element name='Note' minOccurs='0'/><element name='Iban'/>", "");
+	change("name='Bic'", "name='Bic' minOccurs='0'",
+	       "Pay/Bic is no longer required in its group");
+	change("</choice><attribute",
+	       "<sequence><element name='Cash'/></sequence></choice><attribute",
+	       "Pay gains Cash in its choice");
+	change("<element name='Pin'/>", "<element name='Pin'/><element name='Pen'/>",
+	       "Pay gains Pen in its choice");
+	change("'EUR'", "'USD'", "Pay/@unit changes its default value from EUR to USD");
+	change("</schema>", "<element name='Gift' substitutionGroup='p:Pay'/></schema>",
+	       "the document gains Gift for Pay in its substitutes");
 }
