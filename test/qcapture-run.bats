@@ -10,7 +10,7 @@ TASKS='capture-point="TASK_START, TASK_END, TASK_ABEND"'
 BY_COPYBOOK='<capture-data copybook="payment.cpy"/>'
 
 setup_file() {
-	compile payrun files calls awkward
+	compile payrun files calls awkward reentry
 	grep -sq libcob "$BUILD/left-out" ||
 		cobc -m -o "$COB_LIBRARY_PATH/CREDIT.so" "$TESTDATA/capture/credit.cob"
 }
@@ -131,7 +131,13 @@ setup() {
 		'<capture-data><data-item name="n" offset="19" length="2"/></capture-data>')"
 	install_binding SHORT "$(capture "$CHANGES current-context='NOTES'" \
 		'<capture-data><data-item name="n" offset="3" length="17"/></capture-data>')"
+	echo '01 NOTE. 05 HEAD PIC X(4). 05 REST. 10 PIECE PIC X(8) OCCURS 2.' >note.cpy
+	install_binding WHOLE "$(capture "$CHANGES current-context='NOTES'" '<capture-data copybook="note.cpy">
+		<data-item name="all" field="*"/><data-item name="REST"/>
+		<data-item name="last" field="PIECE(2)"/></capture-data>')"
 	run -4 qcapture run -- files
+	assert_equal "$(events WHOLE '.all, .REST, .last')" \
+		'{"HEAD":"shor","REST":{"PIECE":["t",""]}} {"PIECE":["t",""]} '
 	assert_line --partial 'an event of BAD goes to the dead-letter queue: data item n: '
 	assert_equal "$(qget SHORT)" '{"n":"rt"}'
 	run -0 qget "$DEAD" --printf '{properties.capture_binding} {reason_name} {body}\n'
@@ -162,6 +168,13 @@ setup() {
 	assert_output 4
 	assert_equal "$(events ENTRIES '.to, .first')" 'TWICE 2|DESCEND 2|DESCEND 1|DESCEND 0|DESCEND 0'
 	assert_counts WHOLE '6 6 0 0'
+}
+
+@test "a program that has called itself at an ENTRY still comes to its end" {
+	install_binding FLOW "$(capture 'capture-point="PROGRAM_ENTRY PROGRAM_EXIT"')"
+	background qcapture run -- reentry >shown
+	assert_exit 0 $!
+	assert_equal "$(cat shown) $(events FLOW '.point[8:]')" 'back ENTRY|ENTRY|EXIT|EXIT'
 }
 
 @test "however a program ends, its status and output stay, and only a success commits what is synchronous" {
@@ -220,8 +233,16 @@ setup() {
 		assert_equal "$(jq "select(.by == \"$by\").id" got)" "$(seq 400)"
 	done
 
-	# With the collector killed, what it did not start itself runs on to its end.
-	qcapture run -- bash -c '(kill -9 $PPID; yes "d 1" | head -n 900 | ./big >finished) & wait' 3>&- || true
+	# With the collector killed, what it did not start itself overfills the ring and runs on.
+	mkfifo input
+	background qcapture run -- bash -c './big <input >finished & wait'
+	exec {input}>input
+	echo 'd 1' >&"$input"
+	wait_until depth_is BIG 1
+	kill -KILL $!
+	assert_exit 137 $!
+	yes 'd 1' | head -n 899 >&"$input"
+	exec {input}>&-
 	wait_until grep -sq '000900 WRITTEN' finished
 }
 

@@ -84,16 +84,56 @@ static struct qd_datum column_datum(const struct qd_row *row, const char *column
 	return (struct qd_datum){ 0 };
 }
 
+/* Whether all is text that one entry of the item has beyond that length of a record. */
+static bool is_text_beyond(const struct qd_item *item, size_t length)
+{
+	if (!item->child)
+		return item->type == QD_ITEM_TEXT || item->is_filler;
+	for (const struct qd_item *member = item->child; member; member = member->next) {
+		if (member->offset + qd_item_span(member) <= length)
+			continue;
+		if (member->counter || !is_text_beyond(member, member->occurs_max > 0 ? 0 : length))
+			return false;
+	}
+	return true;
+}
+
+/* How far the field's last entry lies behind the first entry of all of its tables. */
+static size_t shift_of(const struct qd_copybook_field *field)
+{
+	size_t tables = 0;
+	size_t shift = 0;
+
+	for (const struct qd_item *item = field->item; item; item = item->parent)
+		tables += item->occurs_max > 0;
+	for (const struct qd_item *item = field->item; item; item = item->parent) {
+		bool is_whole = item == field->item && field->is_whole_table;
+
+		if (item->occurs_max == 0)
+			continue;
+		tables--;
+		shift += item->length *
+		         (is_whole ? item->occurs_max - 1 : field->subscripts[tables]);
+	}
+	return shift;
+}
+
 /* Text that a record of varying length stops short of is blank, as it is when COBOL reads it. */
 static struct qd_bytes record_for(const struct making *making, const struct qd_data_item *item)
 {
 	const struct qd_occurrence *occurrence = making->occurrence;
-	const struct qd_item *field = item->field.item;
+	const struct qd_item *field = item->field.item ? item->field.item : item->whole;
 	struct qd_buffer *padded = &making->event->padded;
-	size_t end = field ? field->offset + field->length : 0;
+	size_t length = occurrence->container.length;
+	size_t shift;
+	size_t end;
 
-	if (end <= occurrence->container.length || end > occurrence->room ||
-	    field->type != QD_ITEM_TEXT)
+	if (!field || length >= occurrence->room)
+		return occurrence->container;
+	shift = shift_of(&item->field);
+	end = field->offset + shift + field->length;
+	if (end <= length || end > occurrence->room ||
+	    !is_text_beyond(field, shift > 0 ? 0 : length))
 		return occurrence->container;
 	qd_buffer_clear(padded);
 	qd_buffer_add(padded, occurrence->container.data, occurrence->container.length);

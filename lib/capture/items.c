@@ -152,9 +152,9 @@ static void take_whole(const struct reading *reading, struct qd_data_item *item)
 
 	item->codec = capture->codec;
 	item->showing = capture->codec ? QD_SHOW_BY_TYPE : QD_SHOW_TEXT_OR_HEX;
-	capture->extent = QD_MAX(capture->extent,
-	                         capture->copybook ? qd_copybook_root(capture->copybook)->length
-	                                           : QD_CONTAINER_MAX);
+	item->whole = capture->copybook ? qd_copybook_root(capture->copybook) : NULL;
+	capture->extent =
+		QD_MAX(capture->extent, item->whole ? item->whole->length : QD_CONTAINER_MAX);
 }
 
 static void take_field(const struct reading *reading, const xmlNode *element, const char *path,

@@ -5,6 +5,8 @@
  *     with its arguments as they were, and reported from the next hook of any kind.
  * P2  A caller may declare an argument longer than its storage, and a caller in C declares none.
  *     So the kernel copies them, which fails where reading would crash.
+ * P3  libcob's chain of callers runs in a circle once an active program has been called at an
+ *     ENTRY, so it is followed only for as many programs as are active.
  */
 #include "capture/preload/hook.h"
 
@@ -26,6 +28,7 @@ static const cob_module *unnamed_program;
 static struct qd_occurrence unnamed_entry;
 static struct qd_ring *ring_of_running_unit; /* from the first entry until STOP RUN */
 static sigset_t blocked_at_start;
+static size_t active_count;
 
 /* P2 */
 static size_t copy_safely(void *to, const void *from, size_t length)
@@ -115,8 +118,10 @@ int cob_module_global_enter(cob_module **program, cob_global **global, const int
 	if (hooks->ring && !ring_of_running_unit)
 		pthread_sigmask(SIG_BLOCK, NULL, &blocked_at_start);
 	ring_of_running_unit = hooks->ring;
-	if (refusal == 0 && hooks->ring)
+	if (refusal == 0 && hooks->ring) {
+		active_count++;
 		report(QD_POINT_PROGRAM_ENTRY, *program);
+	}
 	return refusal;
 }
 
@@ -136,6 +141,8 @@ void cob_module_leave(cob_module *program)
 
 	if (hooks->ring)
 		report(QD_POINT_PROGRAM_EXIT, program);
+	if (active_count > 0)
+		active_count--;
 	hooks->cob_module_leave(program);
 }
 
@@ -150,8 +157,10 @@ void cob_stop_run(const int status)
 		hooks->ring->notes.has_abended = true;
 	else if (ring_of_running_unit)
 		program = hooks->cob_get_global_ptr()->cob_current_module;
-	for (; program; program = program->next)
+	for (; program && active_count > 0; active_count--) { /* P3 */
 		report(QD_POINT_PROGRAM_EXIT, program);
+		program = program->next;
+	}
 	ring_of_running_unit = NULL;
 	hooks->cob_stop_run(status);
 	__builtin_unreachable();
