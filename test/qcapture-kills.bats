@@ -17,6 +17,7 @@ doomed() {
 	for mode in delete wal; do
 		sql "PRAGMA journal_mode = $mode; CREATE TABLE IF NOT EXISTS postings (n INTEGER PRIMARY KEY)"
 		qcapture table --db bank.db postings --to POSTINGS --create
+		sql 'INSERT INTO postings VALUES (NULL)' # on a slow machine no other may get through
 		for ((goal = kills + KILLS / 2; kills < goal; )); do
 			relays=()
 			for _ in 1 2; do
@@ -42,7 +43,6 @@ doomed() {
 	done
 	qcapture table --db bank.db
 	count=$(sql 'SELECT count(*) FROM postings')
-	((count > 0))
 	qget POSTINGS | jq .new.n | cmp - <(seq "$count")
 	assert_counts bank.db.postings "$count $count 0 0"
 	assert_rows 'PRAGMA integrity_check' ok

@@ -31,6 +31,29 @@ attach() {
 	assert_rows 'SELECT count(*) FROM qdeck_changes' 0
 }
 
+@test "a change comes before those that the application's own triggers make of it" {
+	attach
+	sql 'CREATE TRIGGER stamp AFTER INSERT ON ORDERS BEGIN
+	     UPDATE orders SET state = "stamped" WHERE id = NEW.id; SELECT RAISE(IGNORE); END'
+	attach
+	version=$(sql 'PRAGMA schema_version')
+	sql 'INSERT INTO orders VALUES (2, "new", 0)'
+	attach
+	assert_equal "$(events ORDERS '.point, .new.state')" 'TABLE_INSERT new|TABLE_UPDATE stamped'
+	assert_rows 'PRAGMA schema_version' "$version"
+}
+
+@test "a table has one binding in whatever case it is named, and shares it with no other table" {
+	sql 'CREATE TABLE счета (n); CREATE TABLE долги (n)'
+	attach
+	qcapture table --db bank.db ORDERS счета долги --to ORDERS
+	sql 'DELETE FROM orders; INSERT INTO счета VALUES (1); INSERT INTO долги VALUES (1)'
+	qcapture table --db bank.db
+	assert_equal "$(events ORDERS .table)" 'orders|счета|долги'
+	run -65 install_binding BANK.DB.ORDERS "$(capture 'capture-point="TABLE_INSERT" current-context="orders"')"
+	assert_output --partial 'differs only in case from the binding bank.db.orders'
+}
+
 @test "values and names of every kind arrive exactly, from a UTF-16 database too" {
 	table="it's \"<odd>\" [1]*"
 	for encoding in UTF-8 UTF-16; do

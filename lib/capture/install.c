@@ -1,6 +1,7 @@
 /* install.c - install, enable, disable and discard bindings. */
 #include "capture/registry.h"
 
+#include "base/each.h"
 #include "capture/counts.h"
 #include "capture/emitter.h"
 #include "dispatch/destination.h"
@@ -75,6 +76,23 @@ static int check_schema(struct qd_connection *connection, struct qd_binding *bin
 	return rc;
 }
 
+/* A table's triggers are called after their binding, and SQLite reads such names in any case. */
+static int check_name(struct qd_connection *connection, const char *name, struct qd_error *error)
+{
+	struct qd_buffer names = { 0 };
+	int rc = qd_binding_names(connection, &(struct qd_binding_choice){ 0 }, &names, error);
+
+	QD_EACH (const struct qd_binding_name, other, &names)
+		if (rc == 0 && strcasecmp(other->text, name) == 0 && strcmp(other->text, name) != 0)
+			rc = qd_fail(
+				error, QD_RC_BAD_DATA,
+				"%s differs only in case from the binding %s; give it that name "
+				"or another",
+				name, other->text);
+	qd_buffer_free(&names);
+	return rc;
+}
+
 static int store(struct qd_connection *connection, const struct qd_binding *binding,
                  const struct qd_binding_source *source, const struct qd_installing *installing,
                  struct qd_error *error)
@@ -105,6 +123,8 @@ int qd_binding_install(struct qd_connection *connection, struct qd_binding_sourc
 	struct qd_binding binding;
 	int rc = qd_binding_parse(source, &binding, error);
 
+	if (rc == 0 && (binding.points & QD_TABLE_POINTS))
+		rc = check_name(connection, binding.name, error);
 	if (rc == 0 && binding.schema_name)
 		rc = check_schema(connection, &binding, error);
 	if (rc == 0)

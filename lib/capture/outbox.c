@@ -4,6 +4,8 @@
  * O1  A trigger runs in the application's SQLite, however old, so it uses no extension and no
  *     function of ours.  It copies values into columns with no affinity, which change nothing.
  * O2  A trigger is replaced within one transaction, so no change can slip between the two.
+ * O3  SQLite runs a table's newest trigger first.  Ours are kept the newest, or a change that the
+ *     application's trigger makes would come before its cause, and RAISE(IGNORE) would hide that.
  */
 #include "capture/outbox.h"
 
@@ -11,6 +13,7 @@
 #include "capture/event.h"
 #include "format/escape.h"
 #include "format/number.h"
+#include "schema/texts.h"
 
 #define TRIGGER_PREFIX "qdeck_capture " /* then the binding, the operation and the table */
 #define NOW_MS "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER)"
@@ -23,7 +26,15 @@ static const char list_tables[] =
 	"SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'"
 	" AND name NOT GLOB 'sqlite_*' AND name NOT GLOB 'qdeck_*' ORDER BY name";
 
-#define TRIGGERS "FROM sqlite_master WHERE type = 'trigger' AND name GLOB '" TRIGGER_PREFIX "*'"
+#define TRIGGERS                                                                                   \
+	"FROM sqlite_master ours WHERE type = 'trigger' AND name GLOB '" TRIGGER_PREFIX "*'"
+
+/* O3.  One that is no longer the newest is listed with no statement, and so is made again. */
+static const char list_triggers[] =
+	"SELECT name, CASE WHEN EXISTS (SELECT 1 FROM sqlite_master other"
+	" WHERE other.rowid > ours.rowid AND other.type = 'trigger'"
+	" AND other.tbl_name = ours.tbl_name COLLATE NOCASE"
+	" AND other.name NOT GLOB '" TRIGGER_PREFIX "*') THEN '' ELSE sql END " TRIGGERS;
 
 static const struct {
 	enum qd_point point;
@@ -35,7 +46,7 @@ static const struct {
 	{ QD_POINT_TABLE_DELETE, "DELETE", { "OLD" } },
 };
 
-/* A list of texts is a buffer in which each ends with a NUL. */
+/* Its lists are as in schema/texts.h. */
 struct plan {
 	const struct qd_outbox *outbox;
 	const struct qd_bindings *bindings; /* NULL: drop every trigger */
@@ -52,21 +63,12 @@ struct plan {
 
 /* ---- Lists and queries ---- */
 
-/* The text that follows after, or the first if that is NULL; or NULL. */
-static const char *next_text(const struct qd_buffer *list, const char *after)
+static const char *find_in_any_case(const struct qd_buffer *list, const char *name)
 {
-	size_t at = after ? (size_t)(after - (char *)list->data) + strlen(after) + 1 : 0;
-
-	return at < list->length && !list->failed ? (char *)list->data + at : NULL;
-}
-
-static bool has_text(const struct qd_buffer *list, const char *text,
-                     int (*compare)(const char *, const char *))
-{
-	for (const char *each = NULL; (each = next_text(list, each));)
-		if (compare(each, text) == 0)
-			return true;
-	return false;
+	QD_EACH_TEXT (each, list)
+		if (strcasecmp(each, name) == 0)
+			return each;
+	return NULL;
 }
 
 /* Fills the list with every value of every row. */
@@ -115,7 +117,7 @@ static int fail_for_lack(const struct qd_buffer *list, const char *owner, const 
 {
 	struct qd_spelling spelling = qd_spelling_of(name);
 
-	for (const char *each = NULL; (each = next_text(list, each));)
+	QD_EACH_TEXT (each, list)
 		qd_spelling_offer(&spelling, each);
 	qd_error_set(error, QD_RC_UNKNOWN_OBJECT_NAME, "%.128s has no %s %.128s", owner, kind,
 	             name);
@@ -123,15 +125,19 @@ static int fail_for_lack(const struct qd_buffer *list, const char *owner, const 
 	return QD_RC_UNKNOWN_OBJECT_NAME;
 }
 
-int qd_outbox_check_table(const struct qd_outbox *outbox, const char *table, struct qd_error *error)
+int qd_outbox_find_table(const struct qd_outbox *outbox, const char *table, struct qd_buffer *names,
+                         struct qd_error *error)
 {
 	struct qd_buffer tables = { 0 };
 	int rc = query_texts(outbox, list_tables, NULL, &tables, error);
+	const char *found = find_in_any_case(&tables, table);
 
-	if (rc == 0 && !has_text(&tables, table, strcasecmp))
+	if (rc == 0 && found)
+		QD_TEXTS_ADD(names, "%s", found);
+	else if (rc == 0)
 		rc = fail_for_lack(&tables, outbox->name, "ordinary table", table, error);
 	qd_buffer_free(&tables);
-	return rc;
+	return rc == 0 && names->failed ? qd_fail_memory(error) : rc;
 }
 
 /* ---- The triggers that are wanted ---- */
@@ -175,7 +181,7 @@ static void want_trigger(struct plan *plan, const char *binding, const char *tab
 	qd_hex_encode(sql, qd_buffer_bytes(&plan->columns));
 	qd_buffer_add_byte(sql, '\'');
 	for (size_t row = 0; row < row_count; row++) {
-		for (const char *each = NULL; (each = next_text(&plan->columns, each));) {
+		QD_EACH_TEXT (each, &plan->columns) {
 			qd_buffer_printf(sql, ", %s.", rows[row]);
 			add_quoted(sql, each, '"');
 		}
@@ -192,7 +198,7 @@ static int check_columns(const struct plan *plan, const struct qd_buffer *list, 
 	const struct qd_data_item *items = QD_ITEMS(list, struct qd_data_item);
 
 	for (size_t i = 0; i < QD_ITEM_COUNT(list, *items); i++)
-		if (items[i].column && !has_text(&plan->columns, items[i].column, strcasecmp))
+		if (items[i].column && !find_in_any_case(&plan->columns, items[i].column))
 			return fail_for_lack(&plan->columns, table, "column", items[i].column,
 			                     error);
 	return 0;
@@ -228,7 +234,7 @@ static int want_for_table(struct plan *plan, const struct qd_binding *binding, c
 	}
 	if (rc != 0 || points == 0)
 		return rc;
-	for (const char *each = NULL; (each = next_text(&plan->columns, each));)
+	QD_EACH_TEXT (each, &plan->columns)
 		column_count++;
 	if (column_count > QD_OUTBOX_TABLE_COLUMNS_MAX)
 		return qd_fail(error, QD_RC_BAD_DATA, "%.128s has more than %d columns", table,
@@ -252,7 +258,8 @@ static void note_missing_tables(const struct plan *plan, const struct qd_binding
 		if (!(capture->points & QD_TABLE_POINTS) || strcmp(capture->component, "*") == 0 ||
 		    !qd_capture_matches(capture->component, plan->outbox->name))
 			continue;
-		while ((table = next_text(&plan->tables, table)) && !is_about(plan, capture, table))
+		while ((table = qd_texts_next(&plan->tables, table)) &&
+		       !is_about(plan, capture, table))
 			continue;
 		if (table)
 			continue;
@@ -273,7 +280,7 @@ static int list_wanted(struct plan *plan, struct qd_error *error)
 
 		if (!binding->is_enabled)
 			continue;
-		while (rc == 0 && (table = next_text(&plan->tables, table)))
+		while (rc == 0 && (table = qd_texts_next(&plan->tables, table)))
 			rc = want_for_table(plan, binding, table, error);
 		if (rc != 0)
 			qd_error_prefix(error, "binding %s: ", binding->name);
@@ -329,8 +336,7 @@ static int write_script(struct plan *plan, struct qd_error *error)
 {
 	const char *name = NULL;
 	const char *sql = NULL;
-	int rc = query_texts(plan->outbox, "SELECT name, sql " TRIGGERS, NULL, &plan->present,
-	                     error);
+	int rc = query_texts(plan->outbox, list_triggers, NULL, &plan->present, error);
 
 	qd_buffer_clear(&plan->script);
 	qd_buffer_clear(&plan->wanted);
@@ -342,16 +348,16 @@ static int write_script(struct plan *plan, struct qd_error *error)
 		rc = add_room(plan, error);
 	if (rc != 0)
 		return rc;
-	while ((name = next_text(&plan->present, sql))) {
-		sql = next_text(&plan->present, name);
-		if (!is_ours(plan, name) || has_text(&plan->wanted, sql, strcmp))
+	while ((name = qd_texts_next(&plan->present, sql))) {
+		sql = qd_texts_next(&plan->present, name);
+		if (!is_ours(plan, name) || qd_texts_have(&plan->wanted, sql))
 			continue;
 		qd_buffer_add_text(&plan->script, "DROP TRIGGER ");
 		add_quoted(&plan->script, name, '"');
 		qd_buffer_add_byte(&plan->script, ';');
 	}
-	for (sql = NULL; (sql = next_text(&plan->wanted, sql));)
-		if (!has_text(&plan->present, sql, strcmp))
+	for (sql = NULL; (sql = qd_texts_next(&plan->wanted, sql));)
+		if (!qd_texts_have(&plan->present, sql))
 			qd_buffer_printf(&plan->script, "%s;", sql);
 	return plan->script.failed ? qd_fail_memory(error) : 0;
 }

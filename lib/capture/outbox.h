@@ -47,9 +47,12 @@ int qd_outbox_detach(const struct qd_outbox *outbox, struct qd_error *error);
 /* Drops the outbox, if it is empty and has no trigger. */
 int qd_outbox_remove(const struct qd_outbox *outbox, struct qd_error *error);
 
-/* Fails with QD_RC_UNKNOWN_OBJECT_NAME unless the database has such an ordinary table. */
-int qd_outbox_check_table(const struct qd_outbox *outbox, const char *table,
-                          struct qd_error *error);
+/*
+ * Adds a table's name, as the database spells it, to a list of texts.  Fails with
+ * QD_RC_UNKNOWN_OBJECT_NAME unless the database has such an ordinary table.
+ */
+int qd_outbox_find_table(const struct qd_outbox *outbox, const char *table, struct qd_buffer *names,
+                         struct qd_error *error);
 
 /* The number in the first column of a query's first row, or 0. */
 int qd_outbox_ask(const struct qd_outbox *outbox, const char *sql, int64_t *answer,

@@ -3,9 +3,12 @@
  *
  * Y1  A change enters the outbox in the application's transaction, and leaves it in the two-phase
  *     commit that puts its event.  So there is one event if that transaction commits, else none.
- * Y2  The write lock is the application's too: it is taken only when there is work, and for a
- * batch. Y3  A change whose binding is not installed for this database stays.  It may be another
- * queue manager's, or the file may have been renamed. manager's.
+ * Y2  The write lock is the application's too: it is taken only when there is work, and for one
+ *     batch at a time.
+ * Y3  A change whose binding is not installed for this database stays.  It may be another queue
+ *     manager's, or the file may have been renamed.
+ * Y4  A batch starts only once the one before it is settled, whoever moved that, so no event can
+ *     overtake another.
  */
 #include "capture/relay.h"
 
@@ -17,6 +20,7 @@
 #include "capture/outbox.h"
 #include "format/escape.h"
 #include "format/json_writer.h"
+#include "schema/texts.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -298,9 +302,11 @@ static int follow_definitions(struct relaying *relaying, struct qd_error *error)
 	int rc = qd_bindings_read(relaying->relay->connection, &relaying->bindings, &have_changed,
 	                          error);
 
+	if (have_changed) /* which must not be forgotten if the database is locked just now */
+		relaying->schema_version = -1;
 	if (rc == 0)
 		rc = qd_outbox_ask(&relaying->outbox, "PRAGMA schema_version", &version, error);
-	if (rc != 0 || (!have_changed && version == relaying->schema_version))
+	if (rc != 0 || version == relaying->schema_version)
 		return rc;
 	qd_buffer_clear(&relaying->known);
 	for (size_t i = 0; i < qd_bindings_count(bindings); i++)
@@ -383,20 +389,22 @@ static int bind_tables(const struct relaying *relaying, struct qd_error *error)
 {
 	const struct qd_relay *relay = relaying->relay;
 	const struct qd_installing installing = { relay->creates, true, relay->note };
+	struct qd_buffer tables = { 0 };
 	int rc = 0;
 
 	for (size_t i = 0; rc == 0 && i < relay->table_count; i++)
-		rc = qd_outbox_check_table(&relaying->outbox, relay->tables[i], error);
-	for (size_t i = 0; rc == 0 && i < relay->table_count; i++) {
+		rc = qd_outbox_find_table(&relaying->outbox, relay->tables[i], &tables, error);
+	for (const char *table = NULL; rc == 0 && (table = qd_texts_next(&tables, table));) {
 		struct qd_binding_source source = { 0 };
 
-		qd_binding_write_for_table(relaying->outbox.name, relay->tables[i], &relay->target,
+		qd_binding_write_for_table(relaying->outbox.name, table, &relay->target,
 		                           &source.xml);
 		rc = qd_binding_install(relay->connection, &source, &installing, error);
 		if (rc == 0)
 			rc = qd_commit(relay->connection, error);
 		qd_binding_source_free(&source);
 	}
+	qd_buffer_free(&tables);
 	return rc;
 }
 
