@@ -26,6 +26,8 @@ TEST(the_store_keeps_its_promises_through_power_cuts_kills_and_faults)
 	}
 }
 
+/* The sanitizers have just seen this seed. */
+#ifndef __SANITIZE_ADDRESS__
 TEST(a_seed_does_the_same_whatever_ran_before_it)
 {
 	struct totals first = { 0 };
@@ -39,3 +41,4 @@ TEST(a_seed_does_the_same_whatever_ran_before_it)
 	CHECK_INT(again.kills, first.kills);
 	CHECK_INT(again.failed_calls, first.failed_calls);
 }
+#endif

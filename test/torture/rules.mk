@@ -5,7 +5,9 @@ CRASH_STATES = 1000000
 
 TORTURE_TESTS = $(patsubst %,test/torture/%.c,simulator promises resources syncs)
 TORTURE_PARTS = $(filter-out $(TORTURE_TESTS) test/torture/torture.c,$(wildcard test/torture/*.c))
-ALL_TESTS += $(TORTURE_TESTS)
+
+# They take longest, and would keep one core waiting for the other if they came last.
+ALL_TESTS := $(TORTURE_TESTS) $(ALL_TESTS)
 
 # The store is compiled again, unchanged, so that it can be preempted in any basic block and so that
 # every caller of a sync is on the stack.  The codecs share nothing, and would be most of the blocks.
