@@ -12,6 +12,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 struct qd_connection;
+struct qd_dead_letter;
 struct qd_descriptor;
 struct qd_error;
 struct qd_message;
@@ -80,6 +81,14 @@ enum qd_feedback {
  */
 int qd_report_failure(struct qd_connection *connection, const struct qd_message *message,
                       int reason, struct qd_error *error);
+
+/*
+ * Likewise: puts the message on this queue manager's DEADQ, as qd_put would, with the letter and
+ * the present time.  It opens that queue if *dead_letters is NULL, and the caller closes it.
+ */
+int qd_put_dead_letter(struct qd_connection *connection, struct qd_queue **dead_letters,
+                       const struct qd_message *message, const struct qd_dead_letter *letter,
+                       const struct qd_put_options *options, struct qd_error *error);
 
 #pragma GCC visibility pop
 

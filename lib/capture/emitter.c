@@ -147,43 +147,23 @@ static int certify(struct qd_emitter *emitter, struct qd_binding *binding, struc
 	return 0;
 }
 
-static int open_dead_letters(struct qd_emitter *emitter, struct qd_error *error)
-{
-	struct qd_object qmgr;
-	const char *name;
-	int rc = qd_object_read(emitter->connection, QD_OBJECT_QMGR, NULL, 0, &qmgr, error);
-
-	if (rc != 0)
-		return rc;
-	name = qd_object_value(&qmgr, "DEADQ");
-	if (name[0] == '\0')
-		rc = qd_fail(error, QD_RC_UNKNOWN_OBJECT_NAME, "the queue manager has no DEADQ");
-	else
-		rc = qd_open(emitter->connection, name, QD_OPEN_OUTPUT, &emitter->dead_letters,
-		             error);
-	qd_object_free(&qmgr);
-	return rc;
-}
-
 /* Only an event that is sound is given a destination, for a handler to send it on to. */
 static int put_dead_letter(struct qd_emitter *emitter, struct parcel *parcel,
                            const struct qd_target *target, const struct qd_error *cause,
                            struct qd_error *error)
 {
-	struct qd_dead_letter *letter = &parcel->descriptor.dead_letter;
-	int rc = emitter->dead_letters ? 0 : open_dead_letters(emitter, error);
+	struct qd_dead_letter letter = { .reason = target ? cause->reason : QD_RC_FORMAT_ERROR,
+		                         .put_appl_type = QD_APPL_TYPE_UNIX,
+		                         .put_appl_name = "qcapture" };
+	int rc;
 
-	*letter = (struct qd_dead_letter){ .reason = target ? cause->reason : QD_RC_FORMAT_ERROR,
-		                           .put_appl_type = QD_APPL_TYPE_UNIX,
-		                           .put_appl_name = "qcapture",
-		                           .time_ms = qd_now_ms() };
 	if (target && target->kind == QD_TARGET_TOPIC)
 		parcel->descriptor.topic = target->name;
 	else if (target)
-		qd_name_copy(letter->dest, target->name);
+		qd_name_copy(letter.dest, target->name);
 	add_property(parcel, QD_CAUSE_PROPERTY, cause->text);
-	if (rc == 0)
-		rc = qd_put(emitter->dead_letters, &parcel->message, NULL, error);
+	rc = qd_put_dead_letter(emitter->connection, &emitter->dead_letters, &parcel->message,
+	                        &letter, NULL, error);
 	if (rc != 0)
 		qd_error_prefix(error, "%.200s, and ", cause->text);
 	return rc;

@@ -56,34 +56,6 @@ static struct qd_connection *connection_of(const struct qd_inlet *inlet)
 	return inlet->agent->site.connection;
 }
 
-static int read_dead_letter_name(const struct qd_inlet *inlet, char name[QD_NAME_MAX + 1],
-                                 struct qd_error *error)
-{
-	struct qd_object qmgr;
-	int rc = qd_object_read(connection_of(inlet), QD_OBJECT_QMGR, NULL, 0, &qmgr, error);
-
-	if (rc == 0) {
-		qd_name_copy(name, qd_object_value(&qmgr, "DEADQ"));
-		qd_object_free(&qmgr);
-	}
-	return rc;
-}
-
-static int open_dead_letters(struct qd_inlet *inlet, struct qd_error *error)
-{
-	char name[QD_NAME_MAX + 1];
-	int rc;
-
-	if (inlet->dead_letters)
-		return 0;
-	rc = read_dead_letter_name(inlet, name, error);
-	if (rc == 0 && name[0] == '\0')
-		return qd_fail(error, QD_RC_UNKNOWN_OBJECT_NAME, "the queue manager has no DEADQ");
-	return rc != 0 ? rc
-	               : qd_open(connection_of(inlet), name, QD_OPEN_OUTPUT, &inlet->dead_letters,
-	                         error);
-}
-
 /* ---- Targets ---- */
 
 /* I1.  It comes before the open, since a name that leads nowhere today may do so tomorrow. */
@@ -203,35 +175,20 @@ void qd_inlet_free(struct qd_inlet *inlet)
 
 /* ---- What cannot be delivered ---- */
 
-static int put_as(struct qd_queue *queue, const struct qd_descriptor *descriptor, unsigned flags,
-                  struct qd_batch run, struct qd_error *error)
-{
-	const struct qd_put_options options = { .flags = QD_PUT_KEEP_CONTEXT | flags };
-
-	for (size_t i = 0; i < run.count; i++)
-		run.messages[i].descriptor = descriptor;
-	return qd_put_batch(queue, run.messages, run.count, &options, error);
-}
-
 static int put_dead_letter(struct qd_inlet *inlet, const struct arrival *arrival,
-                           struct qd_message message, int reason, struct qd_error *error)
+                           const struct qd_message *message, int reason, struct qd_error *error)
 {
-	struct qd_descriptor descriptor = arrival->descriptor;
-	struct qd_dead_letter *letter = &descriptor.dead_letter;
-	int rc = open_dead_letters(inlet, error);
+	const struct qd_put_options options = { .flags = QD_PUT_KEEP_CONTEXT };
+	struct qd_dead_letter letter = { .reason = reason, .put_appl_type = QD_APPL_TYPE_QMGR };
 
-	*letter = (struct qd_dead_letter){ .reason = reason,
-		                           .put_appl_type = QD_APPL_TYPE_QMGR,
-		                           .time_ms = qd_now_ms() };
-	qd_name_copy(letter->dest, arrival->address.queue);
+	qd_name_copy(letter.dest, arrival->address.queue);
 	if (arrival->target->is_own)
-		bar(letter->dest);
-	qd_name_copy(letter->dest_qmgr, arrival->address.qmgr);
-	(void)snprintf(letter->put_appl_name, sizeof(letter->put_appl_name), "%.28s",
+		bar(letter.dest);
+	qd_name_copy(letter.dest_qmgr, arrival->address.qmgr);
+	(void)snprintf(letter.put_appl_name, sizeof(letter.put_appl_name), "%.28s",
 	               inlet->agent->site.channel->name);
-	return rc != 0 ? rc
-	               : put_as(inlet->dead_letters, &descriptor, 0,
-	                        (struct qd_batch){ &message, 1 }, error);
+	return qd_put_dead_letter(connection_of(inlet), &inlet->dead_letters, message, &letter,
+	                          &options, error);
 }
 
 static int set_aside(struct qd_inlet *inlet, const struct arrival *arrival,
@@ -239,17 +196,17 @@ static int set_aside(struct qd_inlet *inlet, const struct arrival *arrival,
 {
 	bool is_discarded = arrival->descriptor.report & QD_REPORT_DISCARD;
 
+	message.descriptor = &arrival->descriptor;
 	if (!is_discarded && !inlet->agent->site.channel->uses_dead_letter_queue)
 		return qd_fail(error, why->reason, "%s; with USEDLQ(NO) the message waits",
 		               why->text);
-	if (!is_discarded && put_dead_letter(inlet, arrival, message, why->reason, error) != 0) {
+	if (!is_discarded && put_dead_letter(inlet, arrival, &message, why->reason, error) != 0) {
 		qd_error_prefix(
 			error,
 			"%.250s; the message waits, for it cannot be dead-lettered: ", why->text);
 		return error->reason;
 	}
 	qd_agent_count_undelivered(inlet->agent, why);
-	message.descriptor = &arrival->descriptor;
 	return qd_report_failure(connection_of(inlet), &message, why->reason, error);
 }
 
@@ -343,15 +300,17 @@ static int prepare(struct qd_inlet *inlet, const struct qd_descriptor *given,
 static int try_putting(struct qd_inlet *inlet, const struct arrival *arrival, struct qd_batch run,
                        struct qd_error *error)
 {
+	const struct qd_put_options options = { .flags = QD_PUT_KEEP_CONTEXT | arrival->put_flags };
 	int rc = arrival->refusal.reason;
 
 	if (rc != 0)
 		*error = arrival->refusal;
-	for (size_t i = 0; rc == 0 && i < run.count; i++)
+	for (size_t i = 0; rc == 0 && i < run.count; i++) {
+		run.messages[i].descriptor = &arrival->descriptor;
 		rc = qd_channel_check_length(inlet->agent->site.channel, &run.messages[i], error);
+	}
 	if (rc == 0)
-		rc = put_as(arrival->target->queue, &arrival->descriptor, arrival->put_flags, run,
-		            error);
+		rc = qd_put_batch(arrival->target->queue, run.messages, run.count, &options, error);
 	if (rc == 0)
 		arrival->target->is_refusing = false;
 	return rc;

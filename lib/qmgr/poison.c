@@ -59,6 +59,29 @@ void qd_dead_letter_stamp(const struct qd_connection *connection, int reason,
 	letter->time_ms = qd_now_ms();
 }
 
+int qd_put_dead_letter(struct qd_connection *connection, struct qd_queue **dead_letters,
+                       const struct qd_message *message, const struct qd_dead_letter *letter,
+                       const struct qd_put_options *options, struct qd_error *error)
+{
+	struct qd_message copy = *message;
+	struct qd_descriptor descriptor;
+	int rc;
+
+	if (letter->reason <= 0)
+		return qd_fail(error, QD_RC_USAGE, "a dead letter needs a reason above 0");
+	rc = *dead_letters ? 0 : qd_open_dead_letters(connection, dead_letters, error);
+	if (rc != 0)
+		return rc;
+	if (message->descriptor)
+		descriptor = *message->descriptor;
+	else
+		qd_descriptor_init(&descriptor);
+	descriptor.dead_letter = *letter;
+	descriptor.dead_letter.time_ms = qd_now_ms();
+	copy.descriptor = &descriptor;
+	return qd_put(*dead_letters, &copy, options, error);
+}
+
 static void address_dead_letter(const struct qd_queue *queue, int reason,
                                 struct qd_dead_letter *letter)
 {

@@ -150,7 +150,6 @@ static int open_by_name(struct qd_queue *queue, const struct qd_open_options *op
 
 	if (is_local && is_internal(name))
 		return open_undefined(queue, name, false, error);
-	queue->path.may_use_cluster = (queue->flags & ~IDLE_ON_OUTPUT) == QD_OPEN_OUTPUT;
 	if (is_local && (queue->flags & QD_OPEN_CREATE) &&
 	    !qd_path_is_for_cluster(queue, options)) {
 		rc = qd_catalog_ensure_queue(queue->connection->catalog, name, error);
@@ -223,8 +222,8 @@ static int free_on_failure(struct qd_queue **queue, int rc)
 	return rc;
 }
 
-int qd_open_with(struct qd_connection *connection, const struct qd_open_options *options,
-                 struct qd_queue **queue, struct qd_error *error)
+static int open_for_user(struct qd_connection *connection, const struct qd_open_options *options,
+                         bool may_use_cluster, struct qd_queue **queue, struct qd_error *error)
 {
 	const char *name = options->name;
 	unsigned flags = options->flags;
@@ -237,6 +236,7 @@ int qd_open_with(struct qd_connection *connection, const struct qd_open_options 
 		return rc;
 	(*queue)->flags = flags;
 	(*queue)->binding = options->binding;
+	(*queue)->path.may_use_cluster = may_use_cluster;
 	rc = flags & CHANGING_FLAGS ? qd_check_may_work(connection, error) : 0;
 	if (rc == 0)
 		rc = qd_authorize_open(*queue, options, error);
@@ -256,6 +256,14 @@ int qd_open_with(struct qd_connection *connection, const struct qd_open_options 
 		(void)qd_in_doubt_settle(*queue);
 	}
 	return free_on_failure(queue, rc);
+}
+
+int qd_open_with(struct qd_connection *connection, const struct qd_open_options *options,
+                 struct qd_queue **queue, struct qd_error *error)
+{
+	bool only_puts = (options->flags & ~IDLE_ON_OUTPUT) == QD_OPEN_OUTPUT;
+
+	return open_for_user(connection, options, only_puts, queue, error);
 }
 
 int qd_open(struct qd_connection *connection, const char *name, unsigned flags,
@@ -312,8 +320,8 @@ int qd_queue_open_quietly(struct qd_connection *connection, const char *name,
 	return open_quietly(connection, &options, NULL, queue, error);
 }
 
-int qd_queue_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,
-                               struct qd_error *error)
+static int name_dead_letters(struct qd_connection *connection, char name[QD_NAME_MAX + 1],
+                             struct qd_error *error)
 {
 	struct qd_qmgr_definition qmgr;
 	int rc = qd_catalog_qmgr(connection->catalog, &qmgr, error);
@@ -322,7 +330,27 @@ int qd_queue_open_dead_letters(struct qd_connection *connection, struct qd_queue
 		return rc;
 	if (qmgr.dead_letter_queue[0] == '\0')
 		return qd_fail(error, QD_RC_UNKNOWN_OBJECT_NAME, "the queue manager has no DEADQ");
-	return qd_queue_open_quietly(connection, qmgr.dead_letter_queue, queue, error);
+	qd_name_copy(name, qmgr.dead_letter_queue);
+	return 0;
+}
+
+int qd_queue_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,
+                               struct qd_error *error)
+{
+	char name[QD_NAME_MAX + 1];
+	int rc = name_dead_letters(connection, name, error);
+
+	return rc != 0 ? rc : qd_queue_open_quietly(connection, name, queue, error);
+}
+
+int qd_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,
+                         struct qd_error *error)
+{
+	char name[QD_NAME_MAX + 1];
+	const struct qd_open_options options = { .flags = QD_OPEN_OUTPUT, .name = name };
+	int rc = name_dead_letters(connection, name, error);
+
+	return rc != 0 ? rc : open_for_user(connection, &options, false, queue, error);
 }
 
 int qd_queue_open_internal(struct qd_connection *connection, const char *name, bool create,

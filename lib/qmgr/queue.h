@@ -76,6 +76,10 @@ int qd_queue_open_instance(const struct qd_queue *handle, const char *member,
 int qd_queue_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,
                                struct qd_error *error);
 
+/* The same queue as qd_open would open it for output, but never another member's instance. */
+int qd_open_dead_letters(struct qd_connection *connection, struct qd_queue **queue,
+                         struct qd_error *error);
+
 /* Likewise for an internal queue.  QD_RC_UNKNOWN_OBJECT_NAME if it has no log. */
 int qd_queue_open_internal(struct qd_connection *connection, const char *name, bool create,
                            struct qd_queue **queue, struct qd_error *error);

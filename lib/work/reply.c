@@ -39,20 +39,14 @@ void qd_reply_start(const struct qd_message *request, struct qd_message *reply,
 
 /* The handle is closed at once, so that it never keeps a temporary queue from going. */
 static int put_on(struct qd_connection *connection, const struct qd_open_options *address,
-                  const struct qd_message *reply, const struct qd_dead_letter *letter,
-                  struct qd_error *error)
+                  struct qd_message reply, struct qd_error *error)
 {
-	struct qd_descriptor descriptor = *reply->descriptor;
-	struct qd_message message = *reply;
 	struct qd_queue *queue;
 	int rc = qd_open_with(connection, address, &queue, error);
 
 	if (rc != 0)
 		return rc;
-	if (letter)
-		descriptor.dead_letter = *letter;
-	message.descriptor = &descriptor;
-	rc = qd_put(queue, &message, NULL, error);
+	rc = qd_put(queue, &reply, NULL, error);
 	qd_close(queue);
 	return rc;
 }
@@ -62,24 +56,16 @@ static int dead_letter(struct qd_connection *connection, const struct qd_open_op
 {
 	struct qd_dead_letter letter = { .reason = reason,
 		                         .put_appl_type = QD_APPL_TYPE_UNIX,
-		                         .put_appl_name = "qwork",
-		                         .time_ms = qd_now_ms() };
-	struct qd_open_options refuge = { .flags = QD_OPEN_OUTPUT };
-	struct qd_object qmgr;
-	int rc = qd_object_read(connection, QD_OBJECT_QMGR, NULL, 0, &qmgr, error);
+		                         .put_appl_name = "qwork" };
+	struct qd_queue *dead_letters = NULL;
+	int rc;
 
-	if (rc != 0)
-		return rc;
 	qd_name_copy(letter.dest, address->name);
 	qd_name_copy(letter.dest_qmgr, address->qmgr);
-	refuge.name = qd_object_value(&qmgr, "DEADQ");
-	if (refuge.name[0] == '\0')
-		rc = qd_fail(error, QD_RC_UNKNOWN_OBJECT_NAME, "the queue manager has no DEADQ");
-	else
-		rc = put_on(connection, &refuge, reply, &letter, error);
+	rc = qd_put_dead_letter(connection, &dead_letters, reply, &letter, NULL, error);
 	if (rc != 0)
 		qd_error_prefix(error, "%s refused a reply (%d), and ", letter.dest, reason);
-	qd_object_free(&qmgr);
+	qd_close(dead_letters);
 	return rc;
 }
 
@@ -93,7 +79,7 @@ int qd_reply_put(struct qd_connection *connection, const struct qd_message *requ
 	bool may_drop = reply->descriptor->persistence == QD_NOT_PERSISTENT ||
 	                (request->descriptor->report & QD_REPORT_DISCARD); /* A2 */
 	struct qd_error refusal;
-	int rc = put_on(connection, &address, reply, NULL, error);
+	int rc = put_on(connection, &address, *reply, error);
 
 	if (rc == 0 || !qd_reason_is_refusal(rc) || qd_is_fault_of_output(rc))
 		return rc;
