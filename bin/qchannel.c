@@ -114,6 +114,7 @@ static int run(struct request *request, struct qd_error *error)
 		.max_time_ms = request->stopping.max_time_ms,
 		.rate = request->stopping.rate,
 		.commit_every = request->stopping.commit_every,
+		.repeats_warnings = request->arguments.verbose,
 		.is_cancelled = qd_cli_interruption(),
 		.note = qd_cli_note_text,
 	};

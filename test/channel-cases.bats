@@ -250,12 +250,23 @@ load one-channel
 	assert_equal "$(qget -m THERE BEYOND --printf '{body} {remote_queue}@{remote_qmgr}')" 'onward IN@BEYOND'
 }
 
-@test "a channel that cannot run says why, and a run warns once of a server that cannot sync" {
-	receiver HERE "B$CHANNEL"
-	run -0 qchannel -m HERE
-	[[ $(nats-server -v) != *' v2.9.'* ]] ||
-		assert_equal "$(grep -c 'sync_interval: always' <<<"$output")" 1
+@test "a server that cannot sync is warned of when it is first met, and after that on request" {
+	local version warning='sync_interval: always'
 
+	version=$(nats_monitor 1 /varz | jq -r .version)
+	printf '%s\n' "$version" 2.10.22 | sort -CV || skip 'this server can sync'
+	receiver HERE "B$CHANNEL"
+	assert_equal "$(qchannel -m HERE 2>&1 | grep -c "$warning")" 1
+	run -0 qchannel -m HERE
+	assert_output ''
+	run -0 qchannel -m HERE -v
+	assert_output --partial "$warning"
+	run -0 qadmin -m HERE -c "DISPLAY CHSTATUS($CHANNEL)"
+	assert_output --partial "NATSVER($version)"
+	assert_output --partial "$warning"
+}
+
+@test "a channel that cannot run says why" {
 	mqsc HERE 'DEFINE CHANNEL(BARE) CHLTYPE(SDR)' 'DEFINE QLOCAL(PLAIN)' \
 		'DEFINE CHANNEL(WRONG) CHLTYPE(SDR) XMITQ(PLAIN)' 'DEFINE CHANNEL(APPS) CHLTYPE(SVRCONN)' 2>/dev/null
 	run -66 qchannel -m HERE BARE

@@ -4,6 +4,7 @@
 #include "base/name.h"
 #include "format/number.h"
 #include "format/timestamp.h"
+#include "nats/client.h"
 #include "net/channel.h"
 
 #include <inttypes.h>
@@ -206,7 +207,9 @@ enum {
 	LSTSEQNO,
 	MCAUSER,
 	MSGS,
+	NATSVER,
 	SSLCIPH,
+	WARNING,
 	XQMSGSA,
 	COLUMN_COUNT
 };
@@ -236,7 +239,9 @@ static const struct qd_attribute columns[] = {
 	NUMBER(LSTSEQNO),
 	TEXT(MCAUSER),
 	NUMBER(MSGS),
+	TEXT(NATSVER),
 	TEXT(SSLCIPH),
+	TEXT(WARNING),
 	NUMBER(XQMSGSA),
 };
 
@@ -262,6 +267,8 @@ static void offer(struct qd_mqsc_display *display, const struct qd_channel *chan
                   const struct qd_channel_status *status)
 {
 	bool sends = channel->role == QD_CHANNEL_SENDER;
+	char version[QD_NATS_VERSION_BYTES];
+	struct qd_error warning;
 	struct row row = { .texts = {
 				   [CHANNEL] = channel->name,
 				   [CHLTYPE] = qd_channel_type_name(channel),
@@ -275,6 +282,9 @@ static void offer(struct qd_mqsc_display *display, const struct qd_channel *chan
 				   [SSLCIPH] = channel->cipher,
 			   } };
 
+	(void)qd_nats_version_warns(status->server_version, &warning);
+	row.texts[WARNING] = warning.text;
+	row.texts[NATSVER] = qd_nats_version_format(status->server_version, version);
 	set_count(&row, BATCHES, status->batches);
 	set_count(&row, sends ? BYTSSENT : BYTSRCVD, status->bytes);
 	set_count(&row, CURMSGS, status->unconfirmed);

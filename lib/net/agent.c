@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/os.h"
 #include "format/duration.h"
+#include "nats/client.h"
 #include "qdeck-operations.h"
 
 #include <stdarg.h>
@@ -176,19 +177,39 @@ int qd_agent_succeed(struct qd_agent *agent, struct qd_error *error)
 
 #ifdef QD_HAVE_LIBNATS
 
+/* The version is remembered, so that a run from cron does not send the same mail every minute. */
+static int meet_server(struct qd_agent *agent, struct qd_error *error)
+{
+	struct qd_channel_status *status = &agent->state.status;
+	struct qd_error warning;
+	uint64_t version;
+	bool is_news;
+
+	/* One that will not tell costs a wait, which a retry is spared. */
+	if (agent->has_connected && status->server_version == 0)
+		return 0;
+	agent->has_connected = true;
+	version = qd_nats_version(qd_link_client(agent->link));
+	is_news = version != 0 && version != status->server_version;
+	if ((is_news || agent->options->repeats_warnings) &&
+	    qd_nats_version_warns(version, &warning) &&
+	    !atomic_exchange(&agent->activity->has_warned, true))
+		qd_agent_note(agent, "%s; DISPLAY CHSTATUS goes on showing this", warning.text);
+	if (!is_news)
+		return 0;
+	status->server_version = version;
+	return qd_agent_commit(agent, error);
+}
+
 static int work(struct qd_agent *agent, struct qd_error *error)
 {
-	struct qd_error warning;
+	bool sends = agent->site.channel->role == QD_CHANNEL_SENDER;
 	int rc = qd_link_open(agent->site, &agent->link, error);
 
-	if (rc != 0)
-		return rc;
-	if (!agent->has_connected && qd_link_warns(agent->link, &warning) &&
-	    !atomic_exchange(&agent->activity->has_warned, true))
-		qd_agent_note(agent, "%s", warning.text);
-	agent->has_connected = true;
-	rc = agent->site.channel->role == QD_CHANNEL_SENDER ? qd_sender_attempt(agent, error)
-	                                                    : qd_receiver_attempt(agent, error);
+	if (rc == 0)
+		rc = meet_server(agent, error);
+	if (rc == 0)
+		rc = sends ? qd_sender_attempt(agent, error) : qd_receiver_attempt(agent, error);
 	qd_link_close(agent->link);
 	agent->link = NULL;
 	return rc;

@@ -75,6 +75,7 @@ struct qd_channel_options {
 	int64_t max_time_ms; /* 0: no limit */
 	double rate;         /* messages a second; 0: no limit */
 	uint64_t commit_every; /* at most so many messages in a unit of work; 0: any number */
+	bool repeats_warnings; /* of an old server that the channel has met before */
 
 	const atomic_bool *is_cancelled;
 	void (*note)(const char *text);       /* from any thread */
@@ -143,6 +144,7 @@ struct qd_channel_status {
 	uint64_t batches;
 	uint64_t sequence;             /* of the last message */
 	char partner[QD_NAME_MAX + 1]; /* the queue manager at the other end, if it is known */
+	uint64_t server_version;       /* of the last that told it, as nats/client.h has them */
 
 	struct qd_error failure; /* of the last attempt; its reason is 0 if that worked */
 	int64_t failing_since_ms;

@@ -157,11 +157,6 @@ struct qd_nats_client *qd_link_client(const struct qd_link *link)
 	return link->client;
 }
 
-bool qd_link_warns(struct qd_link *link, struct qd_error *warning)
-{
-	return qd_nats_warns(link->client, warning);
-}
-
 /* ---- Asking ---- */
 
 int qd_link_ask(struct qd_link *link, const char *subject, struct qd_bytes request,
@@ -267,8 +262,7 @@ int qd_link_ping(struct qd_site site, struct qd_channel_echo *echo, struct qd_er
 		return rc;
 	rc = qd_link_claim(link, &claim, error);
 	qd_name_copy(echo->receiver, claim.qmgr);
-	if (!qd_link_warns(link, &echo->warning))
-		echo->warning.text[0] = '\0';
+	(void)qd_nats_version_warns(qd_nats_version(link->client), &echo->warning);
 	qd_link_close(link);
 	return rc;
 }

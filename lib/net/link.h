@@ -22,9 +22,6 @@ void qd_link_close(struct qd_link *link); /* NULL is allowed */
 
 struct qd_nats_client *qd_link_client(const struct qd_link *link);
 
-/* Whether the servers are too old to be durable, and if so, what to say. */
-bool qd_link_warns(struct qd_link *link, struct qd_error *warning);
-
 /* ---- Sending ---- */
 
 /* Publishes part->bytes, a whole batch, in as many parts as it takes.  It seldom waits. */

@@ -45,6 +45,7 @@ static const size_t state_offsets[] = {
 	IN_STATE(status.unconfirmed),
 	IN_STATE(status.oldest_ms),
 	IN_STATE(status.last_confirmed_ms),
+	IN_STATE(status.server_version),
 };
 
 #define IN_ORDERS(member) offsetof(struct qd_channel_orders, member)
