@@ -57,6 +57,24 @@ hosts() {
 	[[ $(waiting FRONT A B) =~ ^(500\ 0|0\ 500)$ ]]
 }
 
+# part GROUP NUMBER - one message of a group of two, as JSON.
+part() {
+	echo "{\"body\":\"$1\",\"group_id\":\"$1\",\"msg_seq_number\":$2,\"msg_flags\":$(($2 == 2 ? 24 : 8))}"
+}
+
+@test "a group stays together when its end comes first, and when its id has been used before" {
+	local first second
+
+	hosts '' A B
+	part g 2 | qput -m FRONT PAY -f jsonl
+	part g 1 | qput -m FRONT PAY -f jsonl
+	read -r first second < <(waiting FRONT A B)
+	assert_equal "$((first * second)) $((first + second))" '0 2'
+	qput -m FRONT PAY -d 'a turn' -d 'for the same member'
+	{ part g 1 && part h 1 && part g 2 && part h 2; } | qput -m FRONT PAY -f jsonl
+	assert_equal "$(waiting FRONT A B)" '4 4'
+}
+
 @test "SUSPEND QMGR and PUT(DISABLED) turn new messages away, while any other member will have them" {
 	hosts 'DEFBIND(NOTFIXED)' A B
 	on A 'SUSPEND QMGR @ MODE(QUIESCE)'

@@ -3,7 +3,11 @@
  *
  * So another process can go on with a group, whatever has become of the members.  A note commits
  * with the group's first messages.  It is a named message and not a record, so that two putters
- * never conflict: the newest counts, and all expire.
+ * never conflict: the newest counts, and all expire.  Its body is the member's name, and then a NUL
+ * if the group's first message has yet to come.
+ *
+ * Notes that are not committed cannot be read, so the connection remembers the latest groups of its
+ * unit of work.  They then hold for all of its handles, as a series of MQPUT1 needs.
  */
 #include "qmgr/affinity.h"
 
@@ -15,12 +19,12 @@
 
 #define NOTES_QUEUE QD_INTERNAL_PREFIX "CLUSTER.GROUPS"
 #define LIFE_MS (7 * 24 * 3600 * QD_MS_PER_SECOND)
-#define RECENT_MAX 256
+#define RECENT_MAX 1024
 #define NOTES_PER_FETCH 1024
 
 struct recent {
-	struct qd_id group;
-	char qmgr[QD_NAME_MAX + 1];
+	struct qd_affinity affinity;
+	char queue[QD_NAME_MAX + 1];
 };
 
 struct key {
@@ -48,28 +52,39 @@ static int open_table(struct qd_affinities *affinities, struct qd_error *error)
 
 static struct recent *find_recent(const struct qd_affinities *affinities, const struct qd_id *group)
 {
-	struct recent *recent = QD_ITEMS(&affinities->recent, struct recent);
+	const struct qd_buffer *list = &affinities->connection->recent_groups;
+	struct recent *recent = QD_ITEMS(list, struct recent);
 
-	for (size_t i = QD_ITEM_COUNT(&affinities->recent, struct recent); i > 0; i--)
-		if (qd_id_equal(&recent[i - 1].group, group))
+	for (size_t i = QD_ITEM_COUNT(list, struct recent); i > 0; i--)
+		if (qd_id_equal(&recent[i - 1].affinity.group, group) &&
+		    strcmp(recent[i - 1].queue, affinities->queue) == 0)
 			return &recent[i - 1];
 	return NULL;
 }
 
-int qd_affinity_find(struct qd_affinities *affinities, const struct qd_id *group,
-                     char qmgr[QD_NAME_MAX + 1], struct qd_error *error)
+static void read_note(struct qd_bytes body, struct qd_affinity *affinity)
 {
-	const struct recent *recent = find_recent(affinities, group);
+	(void)snprintf(affinity->qmgr, sizeof(affinity->qmgr), "%.*s", (int)body.length,
+	               (const char *)body.data);
+	affinity->awaits_first = body.length > strlen(affinity->qmgr);
+}
+
+int qd_affinity_find(struct qd_affinities *affinities, struct qd_affinity *affinity,
+                     struct qd_error *error)
+{
+	const struct recent *recent = find_recent(affinities, &affinity->group);
 	struct qd_cursor cursor = { 0 };
 	struct qd_selection selection = { .max_count = NOTES_PER_FETCH, .cursor = &cursor };
 	struct key key;
 	size_t count = 1;
 	int rc;
 
-	qd_name_copy(qmgr, recent ? recent->qmgr : "");
-	if (recent)
+	if (recent) {
+		*affinity = recent->affinity;
 		return 0;
-	selection.keys[QD_FIELD_NAME] = spell_key(affinities, group, &key);
+	}
+	*affinity = (struct qd_affinity){ .group = affinity->group };
+	selection.keys[QD_FIELD_NAME] = spell_key(affinities, &affinity->group, &key);
 	for (rc = open_table(affinities, error); rc == 0 && count > 0;) {
 		const struct qd_stored *notes;
 
@@ -77,18 +92,16 @@ int qd_affinity_find(struct qd_affinities *affinities, const struct qd_id *group
 		                    error);
 		notes = qd_store_batch_messages(affinities->batch, &count);
 		if (rc == 0 && count > 0)
-			(void)snprintf(qmgr, QD_NAME_MAX + 1, "%.*s",
-			               (int)notes[count - 1].body.length,
-			               (const char *)notes[count - 1].body.data);
+			read_note(notes[count - 1].body, affinity);
 	}
 	return rc;
 }
 
-static int remember(struct qd_affinities *affinities, const struct qd_id *group, const char *qmgr,
+static int remember(struct qd_affinities *affinities, const struct qd_affinity *affinity,
                     struct qd_error *error)
 {
-	struct qd_buffer *list = &affinities->recent;
-	struct recent *recent = find_recent(affinities, group);
+	struct qd_buffer *list = &affinities->connection->recent_groups;
+	struct recent *recent = find_recent(affinities, &affinity->group);
 
 	if (!recent && QD_ITEM_COUNT(list, struct recent) == RECENT_MAX) {
 		list->length /= 2;
@@ -98,24 +111,24 @@ static int remember(struct qd_affinities *affinities, const struct qd_id *group,
 		recent = qd_buffer_extend(list, sizeof(*recent));
 	if (!recent)
 		return qd_fail_memory(error);
-	recent->group = *group;
-	qd_name_copy(recent->qmgr, qmgr);
+	recent->affinity = *affinity;
+	qd_name_copy(recent->queue, affinities->queue);
 	return 0;
 }
 
 int qd_affinity_keep(struct qd_affinities *affinities, struct qd_unit *unit,
-                     const struct qd_id *group, const char *qmgr, bool is_new,
-                     struct qd_error *error)
+                     const struct qd_affinity *affinity, bool is_news, struct qd_error *error)
 {
 	struct key key;
 	const struct qd_stored note = {
 		.envelope = { .expires_ms = qd_now_ms() + LIFE_MS, .persistent = true },
-		.fields[QD_FIELD_NAME] = spell_key(affinities, group, &key),
-		.body = qd_bytes_of(qmgr),
+		.fields[QD_FIELD_NAME] = spell_key(affinities, &affinity->group, &key),
+		.body = { affinity->qmgr, strlen(affinity->qmgr) + affinity->awaits_first },
 	};
-	int rc = remember(affinities, group, qmgr, error);
+	bool is_users = unit == affinities->connection->units[QD_WORK_USER];
+	int rc = is_users ? remember(affinities, affinity, error) : 0;
 
-	if (rc != 0 || !is_new)
+	if (rc != 0 || !is_news)
 		return rc;
 	rc = open_table(affinities, error);
 	if (rc != 0)
@@ -127,7 +140,6 @@ int qd_affinity_keep(struct qd_affinities *affinities, struct qd_unit *unit,
 
 void qd_affinities_free(struct qd_affinities *affinities)
 {
-	qd_buffer_free(&affinities->recent);
 	qd_queue_retire(affinities->table);
 	if (affinities->batch)
 		qd_store_batch_free(affinities->batch);

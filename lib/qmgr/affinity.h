@@ -9,20 +9,24 @@ struct qd_affinities {
 	struct qd_connection *connection;
 	char queue[QD_NAME_MAX + 1];
 
-	struct qd_buffer recent; /* those that this handle has put to, committed or not */
 	struct qd_queue *table;
 	struct qd_store_batch *batch;
 };
 
-/* qmgr is left empty if the group is not known. */
-int qd_affinity_find(struct qd_affinities *affinities, const struct qd_id *group,
-                     char qmgr[QD_NAME_MAX + 1], struct qd_error *error);
+/* Where a group goes. */
+struct qd_affinity {
+	struct qd_id group;
+	char qmgr[QD_NAME_MAX + 1]; /* empty: the group is not known */
+	bool awaits_first;          /* only later messages of it have been put */
+};
 
-/* For messages of the group that have been put in the unit.  is_new: qd_affinity_find did not say
- * so. */
-int qd_affinity_keep(struct qd_affinities *affinities, struct qd_unit *unit,
-                     const struct qd_id *group, const char *qmgr, bool is_new,
+/* Fills in the rest, given the group. */
+int qd_affinity_find(struct qd_affinities *affinities, struct qd_affinity *affinity,
                      struct qd_error *error);
+
+/* For messages that have been put in the unit.  is_news: qd_affinity_find would not say so. */
+int qd_affinity_keep(struct qd_affinities *affinities, struct qd_unit *unit,
+                     const struct qd_affinity *affinity, bool is_news, struct qd_error *error);
 
 void qd_affinities_free(struct qd_affinities *affinities);
 

@@ -6,7 +6,7 @@
  *
  * B1  Turns are counted in the store's shared state, so all processes go round together.
  * B2  Every leg has checked its share and taken room for it before the first message is put.
- * B3  The rest of a group follows its first messages, whatever the binding and the merits.
+ * B3  The rest of a group follows what was put of it first, whatever the binding and the merits.
  */
 #include "qmgr/balancer.h"
 
@@ -26,9 +26,8 @@ struct leg {
 
 /* Neighbours in a put that are of one group, which they leave unfinished. */
 struct open_group {
-	const struct qd_id *id;
-	uint32_t instance;
-	bool is_new;
+	struct qd_affinity affinity;
+	bool is_news;
 };
 
 struct qd_balancer {
@@ -193,33 +192,57 @@ static bool is_whole(const struct qd_message *messages, size_t count)
 	return ends_group(messages[count - 1].descriptor);
 }
 
-/* B3.  A group in parts goes by its id, so putters agree even before any of them has committed. */
-static int choose_for_group(struct qd_queue *handle, const struct qd_message *messages,
-                            size_t count, uint32_t *choice, struct qd_error *error)
+static bool has_first(const struct qd_message *messages, size_t count)
 {
-	struct qd_balancer *balancer = handle->balancer;
-	const struct qd_descriptor *first = messages->descriptor;
-	struct open_group group = { .id = &messages->group_id };
-	bool is_all = is_whole(messages, count);
-	char qmgr[QD_NAME_MAX + 1] = "";
-	int rc = 0;
+	for (size_t i = 0; i < count; i++)
+		if (messages[i].descriptor->msg_seq_number == 1 &&
+		    messages[i].descriptor->offset == 0)
+			return true;
+	return false;
+}
 
-	if (first->msg_seq_number != 1 || first->offset != 0)
-		rc = qd_affinity_find(&balancer->affinities, group.id, qmgr, error);
+/* Earlier parts of the present put have not been noted yet. */
+static int find_group(struct qd_balancer *balancer, struct qd_affinity *affinity,
+                      struct qd_error *error)
+{
+	const struct open_group *groups = QD_ITEMS(&balancer->groups, struct open_group);
+
+	for (size_t i = QD_ITEM_COUNT(&balancer->groups, struct open_group); i > 0; i--) {
+		if (qd_id_equal(&groups[i - 1].affinity.group, &affinity->group)) {
+			*affinity = groups[i - 1].affinity;
+			return 0;
+		}
+	}
+	return qd_affinity_find(&balancer->affinities, affinity, error);
+}
+
+/*
+ * B3.  A first message begins a new group of its id, unless the rest has come before it.  Unbound,
+ * a new group goes by its id, so putters agree even before any of them has committed.
+ */
+static int choose_for_part(struct qd_balancer *balancer, const struct qd_message *messages,
+                           size_t count, uint32_t *choice, struct qd_error *error)
+{
+	bool is_first = has_first(messages, count);
+	struct open_group group = { .affinity.group = messages->group_id };
+	struct qd_affinity *affinity = &group.affinity;
+	int rc = find_group(balancer, affinity, error);
+	bool is_begun = affinity->qmgr[0] != '\0' && (!is_first || affinity->awaits_first);
+
+	if (rc == 0 && (is_begun || balancer->is_bound))
+		rc = find_instance(balancer, is_begun ? affinity->qmgr : balancer->member, choice,
+		                   error);
+	else
+		*choice = whose_turn(
+			balancer, qd_wide_hash((struct qd_bytes){ &affinity->group, QD_ID_BYTES }));
 	if (rc != 0)
 		return rc;
-	group.is_new = qmgr[0] == '\0';
-	if (!group.is_new || balancer->is_bound)
-		rc = find_instance(balancer, group.is_new ? balancer->member : qmgr, choice, error);
-	else if (is_all)
-		*choice = whose_turn(balancer, take_turns(handle, 1));
-	else
-		*choice = whose_turn(balancer,
-		                     qd_wide_hash((struct qd_bytes){ group.id, QD_ID_BYTES }));
-	group.instance = *choice;
-	if (!is_all)
-		qd_buffer_add(&balancer->groups, &group, sizeof(group));
-	return rc;
+	group.is_news = is_first || !is_begun;
+	if (group.is_news)
+		affinity->awaits_first = !is_first;
+	qd_name_copy(affinity->qmgr, INSTANCES(balancer)[*choice].qmgr);
+	qd_buffer_add(&balancer->groups, &group, sizeof(group));
+	return 0;
 }
 
 /* How many of the messages are like the first: of no group, or of its group. */
@@ -243,10 +266,12 @@ static int choose_for_run(struct qd_queue *handle, const struct qd_message *mess
 	uint32_t choice = 0;
 	int rc = 0;
 
-	if (is_grouped(messages))
-		rc = choose_for_group(handle, messages, count, &choice, error);
+	if (is_grouped(messages) && !is_whole(messages, count))
+		rc = choose_for_part(balancer, messages, count, &choice, error);
 	else if (balancer->is_bound)
 		rc = find_instance(balancer, balancer->member, &choice, error);
+	else if (!goes_round)
+		choice = whose_turn(balancer, take_turns(handle, 1));
 	for (size_t i = 0; i < count; i++)
 		choices[i] = goes_round ? whose_turn(balancer, turn + i) : choice;
 	return rc;
@@ -369,9 +394,8 @@ static int keep_groups(struct qd_balancer *balancer, struct qd_unit *unit, struc
 	int rc = 0;
 
 	for (size_t i = 0; rc == 0 && i < QD_ITEM_COUNT(&balancer->groups, struct open_group); i++)
-		rc = qd_affinity_keep(&balancer->affinities, unit, groups[i].id,
-		                      INSTANCES(balancer)[groups[i].instance].qmgr,
-		                      groups[i].is_new, error);
+		rc = qd_affinity_keep(&balancer->affinities, unit, &groups[i].affinity,
+		                      groups[i].is_news, error);
 	if (rc != 0)
 		qd_unit_doom(unit);
 	return rc;

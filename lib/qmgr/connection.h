@@ -43,6 +43,7 @@ struct qd_connection {
 	struct qd_queue *tables;  /* the handles of record tables, likewise */
 	struct qd_queue *working; /* those with work in the user's unit, linked by next_working */
 	struct qd_subscription *subscriptions;
+	struct qd_buffer recent_groups; /* affinity.c's, until the user's unit ends */
 
 	/* All of these are made on first use. */
 	struct qd_unit *units[QD_WORK_COUNT];

@@ -20,6 +20,7 @@ void qd_end_work(struct qd_connection *connection, bool committed)
 {
 	qd_reports_end_work(connection);
 	qd_numbering_end_work(connection, committed);
+	qd_buffer_free(&connection->recent_groups);
 	while (connection->working) {
 		struct qd_queue *queue = connection->working;
 
