@@ -96,6 +96,26 @@ part() {
 	assert_output --partial 'not in the cluster OTHER'
 }
 
+@test "a put that is waiting for one instance goes to another when that one is inhibited" {
+	hosts 'DEFBIND(NOTFIXED)' A
+	on FRONT 'DEFINE QLOCAL(PAY) @ DEFBIND(NOTFIXED) MAXDEPTH(1)' 'ALTER QMGR PERFMEV(ENABLED)'
+	qput -m FRONT PAY -d first
+	background qput -m FRONT PAY -d second -w 60
+	wait_until holds FRONT SYSTEM.ADMIN.PERFM.EVENT 1
+	on FRONT 'ALTER QLOCAL(PAY) PUT(DISABLED)'
+	assert_exit 0 $!
+	assert_equal "$(waiting FRONT A)" 1
+}
+
+@test "a dead letter stays on its member, though the DEADQ is a cluster queue" {
+	join A 'DEFINE QLOCAL(LETTERS) @'
+	join B 'DEFINE QLOCAL(ASK)' 'DEFINE QLOCAL(LETTERS) @ CLWLUSEQ(ANY)' 'ALTER QMGR DEADQ(LETTERS)'
+	turn
+	qput -m B ASK -d one -d two --reply-to GONE
+	qwork -m B ASK --reply -- cat
+	assert_equal "$(depths LETTERS B) $(waiting B A)" '2 0'
+}
+
 @test "a reply and a report find their way back to a member that has only just joined" {
 	join BACK 'DEFINE QLOCAL(ASK) @'
 	turn BACK

@@ -7,6 +7,7 @@
  * B1  Turns are counted in the store's shared state, so all processes go round together.
  * B2  Every leg has checked its share and taken room for it before the first message is put.
  * B3  The rest of a group follows what was put of it first, whatever the binding and the merits.
+ * B4  If an instance is inhibited or goes between the choice and the put, the choice is made again.
  */
 #include "qmgr/balancer.h"
 
@@ -401,19 +402,14 @@ static int keep_groups(struct qd_balancer *balancer, struct qd_unit *unit, struc
 	return rc;
 }
 
-int qd_balance(struct qd_queue *handle, const struct qd_put_request *request,
-               struct qd_error *error)
+static int put_to_chosen(struct qd_queue *handle, const struct qd_put_request *request,
+                         struct qd_error *error)
 {
 	struct qd_balancer *balancer = handle->balancer;
 	struct qd_queue *leg;
 	uint32_t last;
-	int rc;
+	int rc = qd_balancer_refresh(handle, error);
 
-	if (request->count == 0) {
-		rc = qd_balancer_present(handle, &leg, error);
-		return rc != 0 ? rc : qd_put_into(leg, request, error);
-	}
-	rc = qd_balancer_refresh(handle, error);
 	if (rc == 0)
 		rc = choose(handle, request, error);
 	if (rc != 0)
@@ -428,6 +424,29 @@ int qd_balance(struct qd_queue *handle, const struct qd_put_request *request,
 		return rc;
 	reflect(handle, last);
 	return keep_groups(balancer, request->unit, error);
+}
+
+/* B4 */
+static bool was_overtaken(const struct qd_queue *handle, int reason)
+{
+	return (reason == QD_RC_PUT_INHIBITED || qd_is_unresolved(reason)) &&
+	       !qd_queue_is_current(handle);
+}
+
+int qd_balance(struct qd_queue *handle, const struct qd_put_request *request,
+               struct qd_error *error)
+{
+	struct qd_queue *leg;
+	int rc;
+
+	if (request->count == 0) {
+		rc = qd_balancer_present(handle, &leg, error);
+		return rc != 0 ? rc : qd_put_into(leg, request, error);
+	}
+	do
+		rc = put_to_chosen(handle, request, error);
+	while (was_overtaken(handle, rc));
+	return rc;
 }
 
 /* ---- Handles ---- */
