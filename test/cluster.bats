@@ -242,3 +242,19 @@ part() {
 	assert_output --partial 'passing over what is no advert'
 	run -75 qchannel -m A
 }
+
+@test "an advert speaks for its own member alone, and its texts reach no terminal raw" {
+	local bucket="\$KV.QDECK_CLUSTER_$CLUSTER"
+
+	join B 'DEFINE QLOCAL(IN)'
+	join FRONT 'DEFINE QREMOTE(OUT) RNAME(IN) RQMNAME(B)'
+	turn
+	nats_request 1 "$bucket.advert.A" "CLUSQMGR|A|CLUSTER|$CLUSTER|CHANNEL|$CLUSTER.A||CLUSQMGR|B||"
+	nats_request 1 "$bucket.advert.C" "CLUSQMGR|C|CLUSTER|$CLUSTER|CHANNEL|$CLUSTER.C|DESCR|"$'\e[2J||'
+	turn FRONT
+	qput -m FRONT OUT -d x
+	assert_equal "$(waiting FRONT B)" 1
+	run -0 qadmin -m FRONT -c 'DISPLAY CLUSQMGR(C)'
+	assert_output --partial '[2J'
+	refute_output --partial $'\e'
+}

@@ -128,6 +128,8 @@ static bool is_sound(const struct qd_notice *notice)
 	const char *topic = qd_notice_text(notice, "TOPICSTR");
 	struct qd_error ignored;
 
+	if (strcmp(notice->type, QD_NOTICE_MEMBER) == 0) /* it would speak for another */
+		return false;
 	if (strcmp(notice->type, QD_NOTICE_PATTERN) == 0)
 		return qd_topic_check(notice->name, &ignored) == 0;
 	if (strcmp(notice->type, QD_NOTICE_TOPIC) == 0)
