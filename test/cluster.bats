@@ -258,3 +258,14 @@ part() {
 	assert_output --partial '[2J'
 	refute_output --partial $'\e'
 }
+
+@test "a running member advertises again when the bucket is emptied" {
+	join A 'DEFINE QLOCAL(PAY) @'
+	join B
+	turn B
+	serve A
+	wait_until shows A 'CLUSQMGR(B)'
+	nats_request 1 "\$JS.API.STREAM.PURGE.KV_QDECK_CLUSTER_$CLUSTER"
+	serve B
+	wait_until shows B 'QCLUSTER(PAY)'
+}

@@ -74,6 +74,23 @@ int qd_nats_bucket_write(struct qd_nats_bucket *bucket, const char *key, struct 
 	                    bucket->name);
 }
 
+int qd_nats_bucket_has(const struct qd_nats_bucket *bucket, const char *key, bool *has,
+                       struct qd_error *error)
+{
+	natsMsg *message = NULL;
+	jsErrCode code = 0;
+	natsStatus status =
+		qd_nats.js_GetLastMsg(&message, bucket->client->jetstream, stream_of(bucket).text,
+	                              subject_of(bucket, key).text, NULL, &code);
+
+	qd_nats.natsMsg_Destroy(message);
+	*has = status == NATS_OK;
+	if (*has || code == JSNoMessageFoundErr)
+		return 0;
+	return qd_nats_fail(bucket->client, status, code, error, "cannot read bucket %s",
+	                    bucket->name);
+}
+
 /* *sequence is 0 if nothing comes after what has been read. */
 static int find_next(const struct qd_nats_bucket *bucket, uint64_t *sequence,
                      struct qd_error *error)

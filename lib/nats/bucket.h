@@ -33,6 +33,10 @@ int qd_nats_bucket_open(struct qd_nats_client *client, const char *name,
 int qd_nats_bucket_write(struct qd_nats_bucket *bucket, const char *key, struct qd_bytes value,
                          struct qd_error *error);
 
+/* Whether the key has a value, or the mark of its removal. */
+int qd_nats_bucket_has(const struct qd_nats_bucket *bucket, const char *key, bool *has,
+                       struct qd_error *error);
+
 /* Visits each key that has been written since the last call, oldest first. */
 typedef int qd_nats_item_visitor(void *context, const struct qd_nats_item *item,
                                  struct qd_error *error);

@@ -6,6 +6,7 @@
  *     find the way back.
  * E3  A name belongs to the queue manager that advertised it first, until it is removed.
  * E4  Only a removal ends a membership.  One that the bucket has merely lost is down.
+ * E5  With each pulse a member sees that the bucket still has its advert.
  */
 #include "net/membership.h"
 
@@ -151,8 +152,6 @@ static int pulse(struct seat *seat, struct qd_error *error)
 	struct qd_notice self = qd_advert_member(qd_buffer_bytes(&seat->advert));
 	int64_t seconds = qd_notice_number(&self, "HBINT", 0, PULSE_SECONDS_MAX);
 
-	if (seat->pulse_deadline != 0 && qd_deadline_left_ms(seat->pulse_deadline) > 0)
-		return 0;
 	if (seconds == 0)
 		seconds = PULSE_SECONDS_MAX;
 	seat->pulse_deadline = qd_deadline_after(seconds * QD_MS_PER_SECOND);
@@ -215,11 +214,16 @@ static int copy_roll(const struct qd_membership *membership, struct qd_roll *rol
 static int tend_seat(struct qd_membership *membership, struct seat *seat, struct qd_error *error)
 {
 	bool is_first = seat->pulse_deadline == 0;
-	int rc = qd_roll_read(&seat->roll, error);
+	bool is_due = is_first || qd_deadline_left_ms(seat->pulse_deadline) == 0;
+	int rc = 0;
 
+	if (is_due && !is_first) /* E5 */
+		rc = qd_roll_verify(&seat->roll, qd_qmgr_name(connection_of(membership)), error);
+	if (rc == 0)
+		rc = qd_roll_read(&seat->roll, error);
 	if (rc == 0)
 		rc = advertise(seat, error);
-	if (rc == 0)
+	if (rc == 0 && is_due)
 		rc = pulse(seat, error);
 	if (rc == 0 && is_first)
 		rc = qd_roll_read(&seat->roll, error);

@@ -19,7 +19,15 @@
 #define ADVERT_PREFIX "advert."
 #define PULSE_PREFIX "pulse."
 #define PULSE_BYTES sizeof("9999") /* a longer value is read no further */
+#define KEY_BYTES (sizeof(ADVERT_PREFIX) + QD_NATS_TOKEN_BYTES)
 #define DECIMAL 10
+
+static const char *spell_key(const char *prefix, const char *qmgr, char key[KEY_BYTES])
+{
+	(void)snprintf(key, KEY_BYTES, "%s", prefix);
+	qd_nats_token(qmgr, key + strlen(key));
+	return key;
+}
 
 int qd_roll_open(struct qd_nats_client *client, const char *cluster, struct qd_roll *roll,
                  struct qd_error *error)
@@ -131,16 +139,29 @@ int qd_roll_read(struct qd_roll *roll, struct qd_error *error)
 	return rc;
 }
 
+int qd_roll_verify(struct qd_roll *roll, const char *qmgr, struct qd_error *error)
+{
+	char key[KEY_BYTES];
+	bool has_advert;
+	int rc = qd_nats_bucket_has(&roll->bucket, spell_key(ADVERT_PREFIX, qmgr, key), &has_advert,
+	                            error);
+
+	if (rc != 0 || has_advert)
+		return rc;
+	qd_roll_free(roll);
+	roll->bucket.last_read = 0;
+	roll->has_changed = true;
+	return 0;
+}
+
 /* ---- Writing ---- */
 
 static int write_key(struct qd_roll *roll, const char *prefix, const char *qmgr,
                      struct qd_bytes value, struct qd_error *error)
 {
-	char key[sizeof(ADVERT_PREFIX) + QD_NATS_TOKEN_BYTES];
+	char key[KEY_BYTES];
 
-	(void)snprintf(key, sizeof(key), "%s", prefix);
-	qd_nats_token(qmgr, key + strlen(key));
-	return qd_nats_bucket_write(&roll->bucket, key, value, error);
+	return qd_nats_bucket_write(&roll->bucket, spell_key(prefix, qmgr, key), value, error);
 }
 
 int qd_roll_advertise(struct qd_roll *roll, const char *qmgr, struct qd_bytes advert,

@@ -33,6 +33,12 @@ void qd_roll_free(struct qd_roll *roll);
 /* Brings the peers up to date. */
 int qd_roll_read(struct qd_roll *roll, struct qd_error *error);
 
+/*
+ * A bucket that is emptied or made anew does not say so.  If it lacks the advert that this member
+ * has written, all that has been read is forgotten.
+ */
+int qd_roll_verify(struct qd_roll *roll, const char *qmgr, struct qd_error *error);
+
 /* NULL if the bucket has said nothing of it.  Valid until the next read. */
 const struct qd_peer *qd_roll_find(const struct qd_roll *roll, const char *qmgr);
 
