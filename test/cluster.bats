@@ -269,3 +269,32 @@ part() {
 	serve B
 	wait_until shows B 'QCLUSTER(PAY)'
 }
+
+@test "an SDR with the name of a member's channel is warned of, and that member is avoided" {
+	hosts 'DEFBIND(NOTFIXED)' A B
+	sender FRONT PLAIN "$CLUSTER.A"
+	nats_request 1 "\$KV.QDECK_CLUSTER_$CLUSTER.pulse.A" 999
+	nats_request 1 "\$KV.QDECK_CLUSTER_$CLUSTER.pulse.B" 999
+	run -0 qchannel -m FRONT
+	assert_output --partial 'delete that SDR'
+	seq 4 | qput -m FRONT PAY
+	assert_equal "$(waiting FRONT A B)" '0 4'
+}
+
+@test "a member that takes over another's channel passes nothing round, and has its own attributes" {
+	hosts '' A
+	qput -m FRONT PAY -d 'for A'
+	member HEIR
+	on HEIR "DEFINE CHANNEL($CLUSTER.A) CHLTYPE(CLUSRCVR) @" "RESET CHANNEL($CLUSTER.A)" \
+		'DEFINE QLOCAL(DUES) @'
+	turn FRONT
+	run -1 qchannel -m HEIR
+	assert_output --partial 'whose channel has this name too'
+	assert_equal "$(qget -m HEIR SYSTEM.DEAD.LETTER.QUEUE --printf '{body} {reason}')" 'for A 2087'
+
+	on HEIR "ALTER CHANNEL($CLUSTER.A) CHLTYPE(CLUSRCVR) MAXMSGL(2)" 'RESET @ QMNAME(A) ACTION(FORCEREMOVE)'
+	turn HEIR FRONT
+	qput -m FRONT DUES -d long
+	run -1 qchannel -m FRONT
+	assert_output --partial '(MAXMSGL 2)'
+}

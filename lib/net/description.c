@@ -160,16 +160,31 @@ int qd_channel_of_member(struct qd_connection *connection, const struct qd_membe
 	return rc;
 }
 
-/* A former member has a sender for as long as anything is on its way to it. */
-static bool is_needed(struct qd_connection *connection, const struct qd_member *member,
-                      const struct qd_channel *channel)
+static bool is_succeeded(const struct qd_members *all, const struct qd_member *former)
+{
+	for (size_t i = 0; i < all->count; i++)
+		if (all->list[i].presence != QD_PRESENCE_FORMER &&
+		    !qd_member_is_self(&all->list[i]) &&
+		    strcmp(all->list[i].channel, former->channel) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * A former member has a sender for as long as anything is on its way to it.  If a present one has
+ * the same channel, it is that one's attributes that count.
+ */
+static bool is_needed(struct qd_connection *connection, const struct qd_members *all,
+                      const struct qd_member *member, const struct qd_channel *channel)
 {
 	struct qd_channel_status status;
 	struct qd_error ignored;
 
-	return member->presence != QD_PRESENCE_FORMER || qd_member_is_self(member) ||
-	       qd_channel_inquire(connection, channel, &status, &ignored) != 0 ||
-	       status.waiting + status.unconfirmed > 0;
+	if (member->presence != QD_PRESENCE_FORMER || qd_member_is_self(member))
+		return true;
+	return !is_succeeded(all, member) &&
+	       (qd_channel_inquire(connection, channel, &status, &ignored) != 0 ||
+	        status.waiting + status.unconfirmed > 0);
 }
 
 static int add_clustered(struct qd_connection *connection, const char *pattern,
@@ -190,7 +205,7 @@ static int add_clustered(struct qd_connection *connection, const char *pattern,
 		if (rc == 0 &&
 		    !qd_channel_is_among(&channel, QD_ITEMS(channels, struct qd_channel),
 		                         QD_ITEM_COUNT(channels, struct qd_channel)) &&
-		    is_needed(connection, member, &channel))
+		    is_needed(connection, &all, member, &channel))
 			qd_buffer_add(channels, &channel, sizeof(channel));
 		if (is_absent(rc))
 			rc = 0;

@@ -7,6 +7,8 @@
  * E3  A name belongs to the queue manager that advertised it first, until it is removed.
  * E4  Only a removal ends a membership.  One that the bucket has merely lost is down.
  * E5  With each pulse a member sees that the bucket still has its advert.
+ * E6  A member whose channel has the name of this one is not known, for what was sent to it would
+ *     go round for ever.  One whose channel has the name of an SDR gets no sender, so it is down.
  */
 #include "net/membership.h"
 
@@ -27,6 +29,7 @@ struct seat {
 	struct qd_roll roll;
 	struct qd_buffer advert; /* as the definitions would have it */
 	bool is_listed;
+	bool has_told_of_clash;
 	int64_t pulse_deadline; /* 0 until it has pulsed */
 };
 
@@ -167,6 +170,43 @@ static int learn(const struct qd_membership *membership, struct qd_bytes advert,
 	                        advert, presence, error);
 }
 
+static bool is_defined_sender(const struct qd_membership *membership, const char *channel)
+{
+	struct qd_object sender = { 0 };
+	struct qd_error ignored;
+	bool is_defined = qd_object_read(connection_of(membership), QD_OBJECT_SDR, channel,
+	                                 QD_READ_OPTIONAL, &sender, &ignored) == 0 &&
+	                  sender.count > 0;
+
+	qd_object_free(&sender);
+	return is_defined;
+}
+
+/* E6 */
+static int learn_peer(const struct qd_membership *membership, struct seat *seat,
+                      const struct qd_peer *peer, struct qd_error *error)
+{
+	struct qd_bytes advert = qd_buffer_bytes(&peer->advert);
+	struct qd_notice member = qd_advert_member(advert);
+	const char *channel = qd_notice_text(&member, "CHANNEL");
+	bool is_own = strcmp(channel, membership->agent->site.channel->name) == 0;
+
+	if (!is_own && !is_defined_sender(membership, channel))
+		return learn(membership, advert, peer->presence, error);
+	if (!seat->has_told_of_clash && is_own)
+		qd_agent_note(membership->agent,
+		              "nothing is sent to the member %s, whose channel has this name too; "
+		              "rename one, or remove that member with RESET CLUSTER",
+		              member.name);
+	else if (!seat->has_told_of_clash)
+		qd_agent_note(membership->agent,
+		              "messages for the member %s wait, since the SDR %s has the name of "
+		              "its channel; delete that SDR, which the cluster does not need",
+		              member.name, channel);
+	seat->has_told_of_clash = true;
+	return learn(membership, advert, is_own ? QD_PRESENCE_FORMER : QD_PRESENCE_DOWN, error);
+}
+
 /* E4.  For one that is known here, and that the bucket no longer shows in that form. */
 static int reconsider(const struct qd_membership *membership, const struct qd_roll *roll,
                       const struct qd_member *known, struct qd_error *error)
@@ -184,9 +224,10 @@ static int reconsider(const struct qd_membership *membership, const struct qd_ro
 	               : learn(membership, known->advert, QD_PRESENCE_FORMER, error);
 }
 
-static int copy_roll(const struct qd_membership *membership, struct qd_roll *roll,
+static int copy_roll(const struct qd_membership *membership, struct seat *seat,
                      struct qd_error *error)
 {
+	struct qd_roll *roll = &seat->roll;
 	const struct qd_peer *self = qd_roll_find(roll, qd_qmgr_name(connection_of(membership)));
 	const struct qd_peer *peers = QD_ITEMS(&roll->peers, struct qd_peer);
 	struct qd_members known;
@@ -194,8 +235,7 @@ static int copy_roll(const struct qd_membership *membership, struct qd_roll *rol
 
 	for (size_t i = 0; rc == 0 && i < QD_ITEM_COUNT(&roll->peers, struct qd_peer); i++)
 		if (&peers[i] != self && peers[i].advert.length > 0)
-			rc = learn(membership, qd_buffer_bytes(&peers[i].advert), peers[i].presence,
-			           error);
+			rc = learn_peer(membership, seat, &peers[i], error);
 	for (size_t i = 0; rc == 0 && i < known.count; i++)
 		if (strcmp(known.list[i].cluster, roll->cluster) == 0)
 			rc = reconsider(membership, roll, &known.list[i], error);
@@ -227,7 +267,7 @@ static int tend_seat(struct qd_membership *membership, struct seat *seat, struct
 		rc = pulse(seat, error);
 	if (rc == 0 && is_first)
 		rc = qd_roll_read(&seat->roll, error);
-	return rc == 0 && seat->roll.has_changed ? copy_roll(membership, &seat->roll, error) : rc;
+	return rc == 0 && seat->roll.has_changed ? copy_roll(membership, seat, error) : rc;
 }
 
 static int make_round(struct qd_membership *membership, struct qd_error *error)
