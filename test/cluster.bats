@@ -298,3 +298,16 @@ part() {
 	run -1 qchannel -m FRONT
 	assert_output --partial '(MAXMSGL 2)'
 }
+
+@test "what was on its way to a member that is gone can be given to the rest" {
+	hosts 'DEFBIND(NOTFIXED)' A B
+	seq 4 | qput -m FRONT PAY
+	turn FRONT
+	seq 5 6 | qput -m FRONT PAY
+	on FRONT 'RESET @ QMNAME(B) ACTION(FORCEREMOVE)'
+	turn FRONT
+	on FRONT "STOP CHANNEL($CLUSTER.B)" "RESOLVE CHANNEL($CLUSTER.B) ACTION(BACKOUT)"
+	qmove -m FRONT "SYSTEM.CLUSTER.TRANSMIT.$CLUSTER.B" PAY --where "remote_queue = 'PAY'"
+	turn FRONT A
+	assert_equal "$(qget -m A PAY | xargs)" '1 3 5 2 4 6'
+}
