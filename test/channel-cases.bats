@@ -190,8 +190,8 @@ load one-channel
 	wait_until status_is HERE status STOPPED
 	mqsc HERE "ALTER CHANNEL($CHANNEL) CHLTYPE(SDR) CONNAME('127.0.0.1($(nats_port 1 client))')" \
 		"ALTER QMGR NATSURL('$away')" "START CHANNEL($CHANNEL)"
-	wait_until status_is HERE curmsgs 1
-	qchannel -m THERE
+	background qchannel -m THERE --follow
+	wait_until holds THERE IN 1
 	assert_arrived patient
 	wait_until status_is HERE lstrc 0
 	run -0 qadmin -m HERE -c "PING CHANNEL($CHANNEL)"

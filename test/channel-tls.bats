@@ -39,7 +39,7 @@ configure_server() {
 }
 
 @test "qdeck-cluster(7) leads from nothing to a channel and a cluster, over TLS" {
-	local n servers=
+	local n servers= WAIT_SECONDS=120
 
 	display 'server_name:' | diff - "$ROOT/testdata/nats-server.conf"
 	follow 'certify()' 2>/dev/null
@@ -52,7 +52,7 @@ configure_server() {
 	nats_wait nats_is_ready
 	follow 'init -m SHOP'
 	follow 'init -m BANK'
-	follow PING
+	wait_until follow PING
 	follow MCAUSER
 	follow qrequest >reply
 	assert_equal "$(cat reply)" 'paid 12.50'

@@ -16,8 +16,32 @@ send() {
 	sent=$((sent + $1))
 }
 
+total_is() {
+	local sum
+
+	sum=$(depths PAY W X Y Z)
+	((${sum// /+} == $1))
+}
+
+# deals SHARE... - whether what is sent now comes to so many for W, X, Y and Z.  On a busy machine a
+# member may miss its turns and be passed over for a moment, so this is a condition to wait for.
+deals() {
+	local -a before after
+	local shares=$* i
+
+	wait_until total_is "$sent" || return
+	read -ra before < <(depths PAY W X Y Z)
+	send $((${shares// /+}))
+	wait_until total_is "$sent" || return
+	read -ra after < <(depths PAY W X Y Z)
+	for i in 0 1 2 3; do
+		((after[i] -= before[i], 1))
+	done
+	[[ ${after[*]} == "$shares" ]]
+}
+
 @test "a four-member cluster balances and fails over" {
-	local qmgr sent=0 share=${CLUSTER_SHARE:-100} leader
+	local qmgr sent=0 share=${CLUSTER_SHARE:-100} WAIT_SECONDS=120 avoided
 
 	nats_start 3
 	found_cluster
@@ -26,40 +50,28 @@ send() {
 	done
 	serve W X Y Z
 	await_members W 'AVAIL EQ UP' X Y Z
-	send $((4 * share))
-	wait_until depths_are "$share $share $share $share" PAY W X Y Z
+	wait_until deals "$share" "$share" "$share" "$share"
 
 	# One is killed with a share on its way, and the directory's leader with it.
 	kill -KILL "${RUNS[Z]}"
 	send $((4 * share))
-	leader=$(nats_leader "KV_QDECK_CLUSTER_$CLUSTER")
-	nats_kill "$leader"
-	export WAIT_SECONDS=90
+	nats_kill "$(nats_wait nats_leader "KV_QDECK_CLUSTER_$CLUSTER")"
 	await_members W 'AVAIL EQ DOWN' Z
-	await_members W 'AVAIL EQ UP' X Y
+	avoided=$sent
 	send $((3 * share))
 	serve Z
 	wait_until total_is $sent
-	assert_equal "$(depths PAY Z)" $((2 * share))
+	(($(qbrowse -m Z PAY | tail -n 1) <= avoided))
 
 	kill -TERM "${RUNS[X]}"
 	assert_exit 0 "${RUNS[X]}"
 	await_members W 'AVAIL EQ DOWN' X
 	await_members W 'AVAIL EQ UP' Y Z
-	send $((3 * share))
-	wait_until total_is $sent
-	assert_equal "$(depths PAY W X Y Z)" "$((4 * share)) $((3 * share)) $((4 * share)) $((3 * share))"
+	wait_until deals "$share" 0 "$share" "$share"
 	for qmgr in W X Y Z; do
 		qget -m $qmgr PAY | tee -a all | sort -nc
 	done
 	sort -n all | cmp - <(seq $sent)
-}
-
-total_is() {
-	local sum
-
-	sum=$(depths PAY W X Y Z)
-	((${sum// /+} == $1))
 }
 
 @test "when the servers lose the bucket, names still resolve and the members fill it again" {

@@ -4,14 +4,7 @@ load helper
 load nats
 load channels
 load cluster
-
-setup_file() {
-	nats_start 1
-}
-
-teardown_file() {
-	nats_stop
-}
+load one-server
 
 setup() {
 	common_setup

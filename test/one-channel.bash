@@ -1,13 +1,7 @@
 # one-channel.bash - a server for the file, and a pair for each test; `load` it after channels.
 # shellcheck shell=bash
 
-setup_file() {
-	nats_start 1 'max_payload: 64KB'
-}
-
-teardown_file() {
-	nats_stop
-}
+load one-server
 
 setup() {
 	common_setup

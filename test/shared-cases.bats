@@ -3,19 +3,7 @@
 load helper
 load nats
 load shared
-
-setup_file() {
-	nats_start 1 'max_payload: 64KB'
-}
-
-teardown_file() {
-	nats_stop
-}
-
-teardown() {
-	common_teardown
-	nats_forget
-}
+load one-server
 
 @test "what one member puts another browses, counts and gets, with every field" {
 	share PAY.IN/1 'MSGDLVSQ(FIFO)'
@@ -185,7 +173,8 @@ teardown() {
 }
 
 @test "a commit that the servers miss is kept, and is sent on once by the next user" {
-	share Q 'TAKEOVER(1)'
+	share Q
+	admin 'ALTER QLOCAL(Q) TAKEOVER(1)'
 	mkfifo input
 	background qput Q input 2>errors
 	exec 4>input
@@ -196,6 +185,7 @@ teardown() {
 	assert_regex "$(cat errors)" 'safe on EAST.*do not put it again.*2009'
 	fails_with 69 2538 qput Q -d refused
 	nats_restart 1
+	admin 'ALTER QLOCAL(Q) TAKEOVER(60)'
 	assert_depth Q 3
 	assert_equal "$(qget -m WEST Q)" "$(seq 3)"
 }
