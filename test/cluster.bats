@@ -56,14 +56,11 @@ part() {
 }
 
 @test "a group stays together when its end comes first, and when its id has been used before" {
-	local first second
-
 	hosts '' A B
 	part g 2 | qput -m FRONT PAY -f jsonl
 	part g 1 | qput -m FRONT PAY -f jsonl
-	read -r first second < <(waiting FRONT A B)
-	assert_equal "$((first * second)) $((first + second))" '0 2'
-	qput -m FRONT PAY -d 'a turn' -d 'for the same member'
+	assert_equal "$(waiting FRONT A B)" '2 0'
+	qput -m FRONT PAY -d 'after this' -d 'it is the turn of B'
 	{ part g 1 && part h 1 && part g 2 && part h 2; } | qput -m FRONT PAY -f jsonl
 	assert_equal "$(waiting FRONT A B)" '4 4'
 }
