@@ -257,7 +257,7 @@ static int take_dead_letter_room(const struct share *share, struct qd_error *err
 	return rc != 0 ? rc : qd_put_reserve(fanout->dead_letter_queue, &request, error);
 }
 
-static int reason_for(const struct route *route, uint8_t fate)
+static int reason_for(const struct route *route, enum fate fate)
 {
 	return fate == TOO_LONG ? QD_RC_MSG_TOO_BIG_FOR_Q : route->refusal;
 }
