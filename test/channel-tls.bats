@@ -39,7 +39,8 @@ configure_server() {
 }
 
 @test "qdeck-cluster(7) leads from nothing to a channel and a cluster, over TLS" {
-	local n servers= WAIT_SECONDS=120
+	local -x WAIT_SECONDS=120
+	local n servers=
 
 	display 'server_name:' | diff - "$ROOT/testdata/nats-server.conf"
 	follow 'certify()' 2>/dev/null

@@ -41,7 +41,8 @@ deals() {
 }
 
 @test "a four-member cluster balances and fails over" {
-	local qmgr sent=0 share=${CLUSTER_SHARE:-100} WAIT_SECONDS=120 avoided
+	local -x WAIT_SECONDS=120
+	local qmgr sent=0 share=${CLUSTER_SHARE:-100} avoided
 
 	nats_start 3
 	found_cluster

@@ -99,7 +99,8 @@ part() {
 
 @test "a dead letter stays on its member, though the DEADQ is a cluster queue" {
 	join A 'DEFINE QLOCAL(LETTERS) @'
-	join B 'DEFINE QLOCAL(ASK)' 'DEFINE QLOCAL(LETTERS) @ CLWLUSEQ(ANY)' 'ALTER QMGR DEADQ(LETTERS)'
+	join B 'DEFINE QLOCAL(ASK)' 'DEFINE QLOCAL(LETTERS) @ CLWLUSEQ(ANY)' \
+		'ALTER QMGR DEADQ(LETTERS)' 'SUSPEND QMGR @'
 	turn
 	qput -m B ASK -d one -d two --reply-to GONE
 	qwork -m B ASK --reply -- cat
