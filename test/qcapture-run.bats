@@ -265,6 +265,14 @@ setup() {
 	assert_counts PAID '6 1 5 0'
 }
 
+@test "a quiesce keeps a program from starting, but loses no event of one that runs" {
+	install_binding PAID "$(capture "$PAYMENTS")"
+	qcapture run --strict -- sh -c 'qctl quiesce && payrun' <requests
+	assert_depth PAID 3
+	fails_with 75 2161 qcapture run -- touch ran
+	assert [ ! -e ran ]
+}
+
 @test "events go to a topic's subscribers" {
 	install_binding PAID "$(capture "$PAYMENTS" "$BY_COPYBOOK")" topic=bank/paid
 	qsub --durable audit 'bank/#'

@@ -12,6 +12,7 @@
 #include "capture/emitter.h"
 #include "capture/launch.h"
 #include "capture/registry.h"
+#include "qdeck-operations.h"
 
 #include <sys/wait.h>
 
@@ -246,10 +247,17 @@ static void conclude(struct collector *collector)
 		commit(collector, &collector->held);
 }
 
+/* A quiesce keeps a program from starting.  It cannot stop one, whose events must then go on. */
 static int open_lane(const struct qd_task *task, struct lane *lane, struct qd_error *error)
 {
+	int rc = qd_connect(task->qmgr, 0, &lane->emitter.connection, error);
+
 	lane->emitter.note = task->note;
-	return qd_connect(task->qmgr, 0, &lane->emitter.connection, error);
+	if (rc == 0)
+		rc = qd_check_running(lane->emitter.connection, error);
+	if (rc == 0)
+		qd_ignore_quiesce(lane->emitter.connection, true);
+	return rc;
 }
 
 static void close_lane(struct qd_task *task, struct lane *lane)
