@@ -35,8 +35,12 @@ struct frame {
 
 static void describe(struct frame *frame);
 
-static void gather(struct qd_buffer *nodes, const struct qd_node *node)
+static void gather(struct frame *frame, const struct qd_node *node)
 {
+	struct qd_buffer *nodes = &frame->nodes;
+
+	if (!qd_outline_afford(frame->outline, 1 + QD_ITEM_COUNT(nodes, void *)))
+		return;
 	QD_EACH (const struct qd_node *const, known, nodes)
 		if (*known == node)
 			return;
@@ -44,7 +48,7 @@ static void gather(struct qd_buffer *nodes, const struct qd_node *node)
 	QD_EACH (const struct qd_check, check, &node->checks)
 		if (check->kind == QD_CHECK_ALL)
 			QD_EACH (const struct qd_choice, choice, &check->choices)
-				gather(nodes, choice->node);
+				gather(frame, choice->node);
 }
 
 static struct frame inside(const struct frame *outer, const char *separator, const char *step)
@@ -72,7 +76,7 @@ static void add_part(const struct frame *outer, const struct qd_node *node, cons
 	frame = inside(outer, NULL, mark);
 	if (frame.field)
 		frame.field->catch_all = catch_all;
-	gather(&frame.nodes, node);
+	gather(&frame, node);
 	describe(&frame);
 }
 
@@ -101,19 +105,22 @@ static const char *numbered(const struct frame *frame, const char *keyword, enum
 static void promise_condition(const struct frame *outer, const struct qd_check *check,
                               const char *keyword)
 {
-	struct qd_outline condition = { .whole = "", .spent = outer->outline->spent };
+	struct qd_outline condition = { .whole = "",
+		                        .spent = outer->outline->spent,
+		                        .work = outer->outline->work };
 	struct frame frame = { &condition, qd_outline_add(&condition, NULL, NULL, ""),
 		               .conditions = outer->conditions + 1 };
 	struct qd_buffer listing = { 0 };
 	char name[MARK_BYTES];
 
-	gather(&frame.nodes, check->node);
+	gather(&frame, check->node);
 	if (frame.conditions > CONDITIONS_MAX)
 		qd_error_set(&condition.failure, QD_RC_BAD_DATA,
 		             "it is too intricate to compare: 'if' and 'not' are over %d deep",
 		             CONDITIONS_MAX);
 	describe(&frame);
 	outer->outline->spent = condition.spent;
+	outer->outline->work = condition.work;
 	if (condition.failure.reason != 0)
 		outer->outline->failure = condition.failure;
 	else
@@ -158,15 +165,17 @@ static void add_member(const struct frame *outer, const char *name)
 {
 	struct frame frame = inside(outer, ".", name);
 
+	if (!frame.field ||
+	    !qd_outline_afford(outer->outline, QD_ITEM_COUNT(&outer->nodes, void *)))
+		return;
 	QD_EACH (const struct qd_node *const, object, &outer->nodes) {
 		const struct qd_node *node = node_for(*object, name);
 
 		if (node)
-			gather(&frame.nodes, node);
+			gather(&frame, node);
 	}
-	if (frame.field)
-		frame.field->catch_all = other_members_mark(outer);
-	if (frame.field && requires(outer, name))
+	frame.field->catch_all = other_members_mark(outer);
+	if (requires(outer, name))
 		qd_outline_promise(frame.field, QD_PROMISE_TRAIT, QD_REQUIRED, NULL);
 	describe(&frame);
 }
@@ -276,13 +285,24 @@ static void add_other_members(const struct frame *frame, const struct qd_check *
 		add_part(frame, check->node, other_members_mark(frame), NULL);
 }
 
+/* About how many bytes it takes to describe, leaving its parts aside. */
+static size_t weight_of(const struct qd_check *check)
+{
+	size_t weight = 1 + (check->text ? strlen(check->text) : 0);
+
+	QD_EACH (const struct qd_choice, choice, &check->choices)
+		weight += 1 + strlen(choice->name);
+	return weight;
+}
+
 static void describe_check(struct frame *frame, const struct qd_check *check)
 {
 	struct qd_outline_field *field = frame->field;
 
+	if (check->kind == QD_CHECK_NOTHING || !qd_outline_afford(frame->outline, weight_of(check)))
+		return;
 	frame->counts[check->kind]++;
 	switch (check->kind) {
-	case QD_CHECK_NOTHING:
 	case QD_CHECK_TYPE:
 	case QD_CHECK_REQUIRED:
 	case QD_CHECK_PROPERTIES:
@@ -392,6 +412,6 @@ void qd_json_outline(const struct qd_schema *schema, struct qd_outline *outline)
 	struct frame frame = { outline, qd_outline_add(outline, NULL, NULL, ""), .outer = NULL };
 
 	outline->whole = "the body";
-	gather(&frame.nodes, qd_node_at(schema->compiled, 0));
+	gather(&frame, qd_node_at(schema->compiled, 0));
 	describe(&frame);
 }

@@ -12,6 +12,8 @@
 #include <stdlib.h>
 
 #define PATH_BYTES_MAX 4096
+#define WORK_MAX 50000000
+#define SEARCH_WORK 20 /* of looking a path up */
 
 const struct qd_outline_field *qd_outline_find(const struct qd_outline *outline, const char *path)
 {
@@ -26,8 +28,18 @@ const char *qd_outline_label(const struct qd_outline *outline, const struct qd_o
 	return field->parent ? field->path : outline->whole;
 }
 
+bool qd_outline_afford(struct qd_outline *outline, size_t work)
+{
+	outline->work += work;
+	if (outline->work > WORK_MAX && outline->failure.reason == 0)
+		qd_error_set(&outline->failure, QD_RC_BAD_DATA,
+		             "it is too intricate to compare: it has too many rules once its "
+		             "references have been followed");
+	return outline->failure.reason == 0;
+}
+
 /* A second field of one name gets a number after it. */
-static char *make_path(const struct qd_outline *outline, const char *start, const char *separator,
+static char *make_path(struct qd_outline *outline, const char *start, const char *separator,
                        const char *step)
 {
 	struct qd_buffer path = { 0 };
@@ -38,6 +50,7 @@ static char *make_path(const struct qd_outline *outline, const char *start, cons
 	length = path.length;
 	for (int number = 2; !path.failed && qd_outline_find(outline, qd_buffer_text(&path));
 	     number++) {
+		outline->work += SEARCH_WORK + length;
 		path.length = length;
 		qd_buffer_printf(&path, "#%d", number);
 	}
@@ -48,7 +61,7 @@ static char *make_path(const struct qd_outline *outline, const char *start, cons
 
 static bool has_room(struct qd_outline *outline, const struct qd_outline_field *parent)
 {
-	if (outline->failure.reason != 0)
+	if (!qd_outline_afford(outline, 1))
 		return false;
 	if (outline->spent++ < QD_OUTLINE_FIELDS_MAX &&
 	    (!parent ||

@@ -55,6 +55,7 @@ struct qd_outline {
 	const char *whole;       /* what to call the root: "the record" */
 	struct qd_buffer fields; /* of pointers; each is followed by all that lie inside it */
 	size_t spent;            /* of QD_OUTLINE_FIELDS_MAX, with the outlines made on the way */
+	uint64_t work;           /* likewise, of what qd_outline_afford allows */
 	void *by_path;
 	struct qd_buffer warnings;
 	struct qd_error failure; /* its reason is 0 while all is well */
@@ -82,6 +83,12 @@ void qd_outline_list(const struct qd_outline *outline, struct qd_buffer *out);
  */
 struct qd_outline_field *qd_outline_add(struct qd_outline *outline, struct qd_outline_field *parent,
                                         const char *separator, const char *step);
+
+/*
+ * Counts steps taken or bytes kept, which references can multiply without adding a field.  Returns
+ * false once there have been too many, and after any other failure.
+ */
+bool qd_outline_afford(struct qd_outline *outline, size_t work);
 
 /* value may be NULL.  Returns the promise, until the field's next one, or NULL. */
 struct qd_promise *qd_outline_promise(struct qd_outline_field *field, enum qd_promise_kind kind,

@@ -47,7 +47,8 @@ static struct qd_library library = QD_LIBRARY("libpcre2-8.so.0", PCRE_FUNCTIONS,
  * its length.  A long text is therefore matched by a slower program, which reports each step.
  */
 #define UNMETERED_BYTES_MAX 4096
-#define STEPS_PER_BYTE 1000
+#define STEPS_AT_LEAST 10000000
+#define STEPS_PER_BYTE 100
 
 struct program {
 	pcre2_code *code;
@@ -129,7 +130,7 @@ int qd_pattern_compile(struct qd_bytes expression, struct qd_pattern **pattern,
 static int search(struct qd_pattern *pattern, const struct program *program, struct qd_bytes text,
                   uint32_t options)
 {
-	pattern->steps_left = STEPS_PER_BYTE * (int64_t)text.length;
+	pattern->steps_left = STEPS_AT_LEAST + STEPS_PER_BYTE * (int64_t)text.length;
 	pattern->position = 0;
 	return pcre.pcre2_match_8(program->code, text.data, text.length, 0, options, pattern->match,
 	                          pattern->limits);

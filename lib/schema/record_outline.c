@@ -92,6 +92,8 @@ static bool is_redefined(const struct qd_item *item)
 static void describe(const struct qd_item *item, struct qd_outline_field *field)
 {
 	qd_item_describe(item, &field->type);
+	if (item->is_blank_when_zero)
+		qd_buffer_add_text(&field->type, " blank when zero");
 	if (!item->child || item->occurs_max > 0)
 		qd_buffer_printf(&field->type, " of %zu byte%s", item->length,
 		                 qd_plural(item->length));

@@ -239,6 +239,17 @@ static void promise_facets(struct qd_outline_field *field, const xmlNode *restri
 	promise_alternatives(field, restriction, "pattern");
 }
 
+/* About how many bytes its facets take to describe. */
+static size_t weight_of(const xmlNode *restriction)
+{
+	size_t weight = 0;
+
+	QD_EACH_CHILD (child, restriction)
+		if (child->type == XML_ELEMENT_NODE)
+			weight += 1 + strlen(qd_xsd_attribute(child, "value", ""));
+	return weight;
+}
+
 static void describe_union(struct frame *frame, const xmlNode *node)
 {
 	const char *names = qd_xsd_attribute(node, "memberTypes", "");
@@ -463,10 +474,10 @@ static void describe_derivation(struct frame *frame, const xmlNode *step)
 	}
 	describe_given_type(frame, step, "base");
 	frame->inherits_no_elements = was_so;
-	if (is_restriction)
-		promise_facets(frame->field, step);
-	else
+	if (!is_restriction)
 		add_content(frame, step, once);
+	else if (qd_outline_afford(frame->walk->outline, weight_of(step)))
+		promise_facets(frame->field, step);
 }
 
 static void describe_parts(struct frame *frame, const xmlNode *holder)

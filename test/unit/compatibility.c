@@ -87,6 +87,8 @@ TEST(a_record_keeps_its_fields_and_its_length)
 	       "CENTS is retyped from packed S9(5)V9(2) of 4 bytes to packed S9(7) of 4 bytes");
 	change("FILLER PIC X(16)", "K PIC 9. 05 T PIC X OCCURS 1 TO 15 DEPENDING ON K",
 	       "the record changes its count of varying tables from 0 to 1");
+	change("9(3)", "9(3) BLANK WHEN ZERO",
+	       "PART.N is retyped from zoned 9(3) of 3 bytes to zoned 9(3) blank when zero of 3 bytes");
 	change("X(16)", "X(17)", "the record changes its length from 40 to 41");
 	change("10 FILLER PIC X.\n 05 FILLER PIC X(16)", "10 FILLER PIC XX.\n 05 FILLER PIC X(14)",
 	       "PART is retyped from group of 4 bytes, 2 times to group of 5 bytes, 2 times");
@@ -194,10 +196,23 @@ TEST(a_stricter_part_may_not_let_more_through)
 	       "the body changes its condition 'not'");
 }
 
-TEST(a_schema_that_multiplies_is_refused_at_its_limit)
+/* Ends two objects, and frees the text. */
+static void expect_too_intricate(struct qd_buffer *text)
 {
 	struct qd_outline outline = { 0 };
 	struct qd_schema schema = { 0 };
+
+	qd_buffer_add_text(text, "}}");
+	CHECK_OK(compile(&schema, QD_SCHEMA_JSON, qd_buffer_text(text)));
+	CHECK_REASON(qd_outline_make(&schema, &outline, &error), QD_RC_BAD_DATA);
+	CHECK_CONTAINS(error.text, "to compare");
+	qd_outline_free(&outline);
+	qd_schema_free(&schema);
+	qd_buffer_free(text);
+}
+
+TEST(a_schema_that_multiplies_is_refused_at_its_limit)
+{
 	struct qd_buffer text = { 0 };
 
 	qd_buffer_add_text(&text, "{'$ref':'#/$defs/0','$defs':{'40':{}");
@@ -206,13 +221,17 @@ TEST(a_schema_that_multiplies_is_refused_at_its_limit)
 		                 ",'%d':{'not':{'items':{'$ref':'#/$defs/%d'},"
 		                 "'contains':{'$ref':'#/$defs/%d'}}}",
 		                 i, i + 1, i + 1);
-	qd_buffer_add_text(&text, "}}");
-	CHECK_OK(compile(&schema, QD_SCHEMA_JSON, qd_buffer_text(&text)));
-	CHECK_REASON(qd_outline_make(&schema, &outline, &error), QD_RC_BAD_DATA);
-	CHECK_CONTAINS(error.text, "to compare");
-	qd_outline_free(&outline);
-	qd_schema_free(&schema);
-	qd_buffer_free(&text);
+	expect_too_intricate(&text);
+}
+
+TEST(so_is_one_that_multiplies_its_rules_and_not_its_fields)
+{
+	struct qd_buffer text = { 0 };
+
+	qd_buffer_printf(&text, "{'properties':{'long':{'const':'%100000s'}", "");
+	for (int i = 0; i < 600; i++)
+		qd_buffer_printf(&text, ",'%d':{'$ref':'#/properties/long'}", i);
+	expect_too_intricate(&text);
 }
 
 /* ---- XSD ---- */

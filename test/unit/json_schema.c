@@ -267,7 +267,7 @@ TEST(endless_work_is_cut_short_and_never_passes)
 	             "[{'items':{'$ref':'#/$defs/a'}},{'items':{'$ref':'#/$defs/a'}}]}}}",
 	             qd_buffer_text(&source), "too much work");
 	qd_buffer_clear(&source);
-	qd_buffer_printf(&source, "'%20000s!'", "");
+	qd_buffer_printf(&source, "'%6000s!'", "");
 	expect_words("{'pattern':'[ _]+$'}", qd_buffer_text(&source), "too much work");
 	qd_buffer_free(&source);
 }
