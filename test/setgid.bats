@@ -6,7 +6,9 @@ load users
 
 setup() {
 	users_setup
-	make_in_root install PREFIX="$place/prefix" SETGID=$STORE_GROUP
+	[[ -d $BATS_FILE_TMPDIR/bin ]] || make_in_root install PREFIX="$BATS_FILE_TMPDIR" SETGID=$STORE_GROUP
+	install -d prefix
+	cp -a "$BATS_FILE_TMPDIR/bin" prefix
 	PATH=$place/prefix/bin:$PATH
 	install -g $STORE_GROUP -m 2755 "$(type -P id)" id
 	[[ $(as $ANN ./id -g) == "$STORE_GROUP" ]] || skip 'set-group-id programs have no effect here'
