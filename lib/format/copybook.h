@@ -22,7 +22,7 @@
 
 /* ---- What a copybook does not say about its records ---- */
 
-/* Flags.  With none, sizes are IBM's and the code page decides the rest. */
+/* Flags, which are stored.  With none, sizes are IBM's and the code page decides the rest. */
 enum {
 	QD_DIALECT_IBM = 1 << 0,
 	QD_DIALECT_GNUCOBOL = 1 << 1, /* the sizes and alignment of cobc with no options */

@@ -57,6 +57,7 @@ void qd_jcl_sort_findings(struct qd_job *job);
 
 /* ---- Statements (statement.c) ---- */
 
+/* The values go into the digest of a job, which is stored. */
 enum qd_jcl_operation {
 	QD_JCL_JOB,
 	QD_JCL_EXEC,

@@ -4,6 +4,9 @@
  * Offsets are those of qdeck-store(5), spelt out again so that a change to the store's own shows.
  */
 #include "base/bytes.h"
+#include "net/state.h"
+#include "qdeck-operations.h"
+#include "qmgr/affinity.h"
 #include "store/checksum.h"
 #include "store/operation.h"
 
@@ -87,6 +90,45 @@ TEST(the_specimen_has_every_kind_of_frame_and_of_operation)
 	CHECK_INT(tags_seen, (2U << QD_OPERATION_DROP) - 2);
 }
 
+#define POSITION_KEY "position receiver RCVR "
+
+static int find_source(void *source, const struct qd_record *record, struct qd_error *unused)
+{
+	char key[QD_NAME_MAX * 2];
+
+	(void)unused;
+	snprintf(key, sizeof(key), "%.*s", (int)record->key.length, (const char *)record->key.data);
+	if (strncmp(key, POSITION_KEY, strlen(POSITION_KEY)) == 0)
+		*(uint64_t *)source = strtoull(key + strlen(POSITION_KEY), NULL, 16);
+	return 0;
+}
+
+/* No tool shows these two without a server, or a third member. */
+TEST(the_specimen_has_the_position_of_a_receiver_and_the_member_of_a_group)
+{
+	struct qd_channel channel;
+	struct qd_site site = { .channel = &channel };
+	struct qd_affinities affinities = { .queue = "LOANS" };
+	struct qd_position position;
+	struct qd_affinity affinity = { .group = { "loan" } };
+	uint64_t source = 0;
+
+	unpack_specimen();
+	CHECK_OK(qd_connect("./SPECIMEN", 0, &site.connection, &error));
+	qd_ignore_quiesce(site.connection, true);
+	qd_channel_init(&channel, QD_CHANNEL_RECEIVER, "RCVR");
+	CHECK_OK(qd_record_each(site.connection, "CHANNELS", find_source, &source, &error));
+	CHECK_OK(qd_position_read(site, source, &position, &error));
+	CHECK_INT(position.number, 1);
+	CHECK(position.id != 0 && position.begun_count == 0);
+
+	affinities.connection = site.connection;
+	CHECK_OK(qd_affinity_find(&affinities, &affinity, &error));
+	CHECK(strcmp(affinity.qmgr, "BRANCH") == 0 && !affinity.awaits_first);
+	qd_affinities_free(&affinities);
+	qd_disconnect(site.connection);
+}
+
 /* Changes a field of a file's header as a later release might, or changes it back. */
 static void toggle(const char *path, size_t field)
 {
@@ -106,8 +148,10 @@ static int open_fields(void)
 	struct qd_queue *queue;
 	int reason = qd_connect("./SPECIMEN", 0, &connection, &error);
 
-	if (reason == 0)
+	if (reason == 0) {
+		qd_ignore_quiesce(connection, true);
 		reason = qd_open(connection, "FIELDS", QD_OPEN_INPUT, &queue, &error);
+	}
 	qd_disconnect(connection);
 	return reason;
 }

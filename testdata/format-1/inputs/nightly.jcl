@@ -1,0 +1,3 @@
+//NIGHTLY  JOB
+//ONLY     EXEC PGM=echo,PARM='closed'
+//SYSPRINT DD QUEUE=LATEST
