@@ -303,3 +303,23 @@ lose_database() {
 	DB=new.db assert_rows 'SELECT count(*) FROM t' 0
 	DB=away/bank.db assert_rows 'SELECT * FROM t' '1 2'
 }
+
+@test "SQL that would lose messages or rows is refused, and each mistake is told its cure" {
+	put IN one
+	sql 'DROP TABLE t; CREATE TABLE t (n); INSERT INTO t VALUES (0)'
+	while IFS='|' read -r option text advice; do
+		run -65 qsql IN --db bank.db "$option" "$text"
+		assert_output --partial "$advice"
+	done <<-'END'
+		--query|UPDATE t SET n = 1|; add RETURNING
+		--sql|INSERT INTO t VALUES (':body')|in quotes :body is only text
+		--sql|INSERT INTO t VALUES (body)|; the message's body is :body
+		--sql|INSERT INTO u VALUES (:body)|; --init can create it
+		--sql|post.sql|is written @post.sql
+	END
+	run -65 qsql IN --db bank.db --init 'CREATE TABLE t (n)' --sql 'DELETE FROM t'
+	assert_output --partial 'add IF NOT EXISTS'
+	assert_rows 'SELECT * FROM t' 0
+	assert_bodies IN one
+	qsql -m NEW --create OUT --db bank.db --query 'SELECT * FROM t'
+}

@@ -4,9 +4,11 @@
  * S1  Nothing of a message is ever part of the SQL.
  * S2  A script cannot end the transaction, or write where the commit does not reach.
  * S3  A parameter that names nothing is refused, for as a NULL it would lose every message's value.
+ * S4  So is a script that would take messages, or change rows, with nothing to show for them.
  */
 #include "sql/script.h"
 
+#include "base/each.h"
 #include "base/spelling.h"
 
 #include <strings.h>
@@ -64,6 +66,24 @@ static void locate(struct qd_sql_text sql, const char *start, struct qd_error *e
 		qd_error_prefix(error, "%.200s: ", sql.name);
 }
 
+static void advise(struct qd_sql_text sql, struct qd_error *error)
+{
+	static const struct {
+		const char *symptom;
+		const char *advice;
+	} mistakes[] = {
+		{ " already exists", "it runs every time, so add IF NOT EXISTS" },
+		{ "no such column: body", "the message's body is :body" },
+		{ "no such table: ", "--init can create it" },
+	};
+
+	for (size_t i = 0; i < QD_COUNT_OF(mistakes); i++)
+		if (strstr(error->text, mistakes[i].symptom))
+			qd_error_append(error, "; %s", mistakes[i].advice);
+	if (!strpbrk(sql.text, " \t\n") && strpbrk(sql.text, "./"))
+		qd_error_append(error, "; a file of SQL is written @%.200s", sql.text);
+}
+
 /* The file is named only if the fault may be its own. */
 static int fail_statement(sqlite3 *database, struct qd_error *error)
 {
@@ -87,6 +107,7 @@ static int run_any(sqlite3 *database, struct qd_sql_text sql, struct qd_error *e
 		rc = code == SQLITE_OK || code == SQLITE_DONE ? 0 : fail_statement(database, error);
 		qd_sqlite.sqlite3_finalize(statement);
 		if (rc != 0) {
+			advise(sql, error);
 			locate(sql, at, error);
 			return rc;
 		}
@@ -259,6 +280,36 @@ static int compile_next(struct compilation *compilation, const char **at, bool h
 	return rc;
 }
 
+/* S4 */
+static int check_purpose(const struct qd_script *script, struct qd_sql_text sql, bool has_message,
+                         struct qd_error *error)
+{
+	bool has_parameters = false;
+	bool yields_rows = false;
+
+	QD_EACH (const struct statement, statement, &script->statements) {
+		has_parameters |= qd_sqlite.sqlite3_bind_parameter_count(statement->handle) > 0;
+		yields_rows |= qd_sqlite.sqlite3_column_count(statement->handle) > 0;
+	}
+	if (!has_message && !yields_rows)
+		return qd_fail(error, QD_RC_BAD_DATA,
+		               "%.200s: it yields no rows, so nothing would be put; add RETURNING",
+		               sql.name);
+	if (has_message && script->tables.length == 0)
+		return qd_fail(error, QD_RC_BAD_DATA,
+		               "%.200s: it writes no table, so every message would be lost; "
+		               "--query is for putting rows",
+		               sql.name);
+	if (has_message && !has_parameters &&
+	    (strstr(sql.text, "':body") || strstr(sql.text, "\":body")))
+		return qd_fail(
+			error, QD_RC_BAD_DATA,
+			"%.200s: in quotes :body is only text, so every message would be lost; "
+			"leave them out",
+			sql.name);
+	return 0;
+}
+
 int qd_script_compile(struct qd_script *script, sqlite3 *database, struct qd_sql_text sql,
                       bool has_message, struct qd_error *error)
 {
@@ -274,6 +325,7 @@ int qd_script_compile(struct qd_script *script, sqlite3 *database, struct qd_sql
 	}
 	qd_sqlite.sqlite3_set_authorizer(database, NULL, NULL);
 	if (rc != 0) {
+		advise(sql, error);
 		locate(sql, start, error);
 		return rc;
 	}
@@ -281,12 +333,7 @@ int qd_script_compile(struct qd_script *script, sqlite3 *database, struct qd_sql
 		return qd_fail(error, QD_RC_BAD_DATA, "%.200s: there is no statement", sql.name);
 	if (script->tables.failed)
 		return qd_fail_memory(error);
-	if (has_message && script->tables.length == 0)
-		return qd_fail(error, QD_RC_BAD_DATA,
-		               "%.200s: it writes no table, so every message would be lost; "
-		               "--query is for putting rows",
-		               sql.name);
-	return 0;
+	return check_purpose(script, sql, has_message, error);
 }
 
 void qd_script_free(struct qd_script *script)
