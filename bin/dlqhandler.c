@@ -100,7 +100,7 @@ static const struct qd_tool tool = {
 
 /* ---- Getting ready ---- */
 
-static int read_rules(struct qd_error *error)
+static int read_rules(const struct qd_arguments *arguments, struct qd_error *error)
 {
 	const char *path = rules_path ? rules_path : "-";
 	struct qd_buffer text = { 0 };
@@ -108,6 +108,9 @@ static int read_rules(struct qd_error *error)
 
 	if (rc == 0)
 		rc = qd_rules_parse(qd_input_name(path), qd_buffer_bytes(&text), &rules, error);
+	if (rc != 0 && !rules_path && arguments->operand_count > 0 &&
+	    access(arguments->operands[0], F_OK) == 0)
+		qd_error_append(error, "; an operand is a queue, and a table follows --rules");
 	qd_buffer_free(&text);
 	return rc;
 }
@@ -306,7 +309,7 @@ int main(int argc, char *argv[])
 			"name at most one queue and one queue manager; a table follows --rules");
 	if (!rules_path && isatty(STDIN_FILENO))
 		qd_cli_usage("give a rules table with --rules FILE, or on standard input");
-	if (read_rules(&error) != 0 || open_queue(&arguments, &error) != 0 ||
+	if (read_rules(&arguments, &error) != 0 || open_queue(&arguments, &error) != 0 ||
 	    (is_dry_run && forecast(&error) != 0))
 		status = qd_cli_report(&error);
 	else if (!is_dry_run)

@@ -178,6 +178,8 @@ static int look_after_runs(const struct request *request, const struct qd_argume
 static void check_arguments(const struct request *request, const struct qd_arguments *arguments,
                             bool takes_file)
 {
+	if (takes_file && arguments->operand_count > 1 && strchr(arguments->operands[1], '='))
+		qd_cli_usage("a symbol's value goes after --set");
 	if (takes_file && arguments->operand_count != 1)
 		qd_cli_usage("name one file, or - for standard input");
 	if (!takes_file &&

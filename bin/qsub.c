@@ -117,6 +117,23 @@ static void complete_request(const struct qd_arguments *arguments)
 	selection.selector = NULL;
 }
 
+/* Other brokers have other wildcards, and such a pattern would match nothing without a word. */
+static void note_foreign_wildcard(const char *pattern)
+{
+	for (const char *level = pattern; *level != '\0'; level += *level == '/') {
+		size_t length = strcspn(level, "/");
+
+		if (length > 0 && strchr(length > 1 ? "*>#" : "*>", level[length - 1])) {
+			qd_cli_note(
+				"warning: '%.*s' matches only itself; the wildcards are + and #, "
+				"each a whole level between slashes",
+				(int)length, level);
+			return;
+		}
+		level += length;
+	}
+}
+
 /* A pattern that is given must be the subscription's, so resume it first. */
 static int delete_subscription(struct qd_connection *connection, struct qd_error *error)
 {
@@ -178,8 +195,12 @@ static int subscribe(struct qd_cli_consumer *consumer, const struct qd_arguments
 	rc = qd_cli_declare_accepted(&selection, consumer->connection, request.name, error);
 	if (rc == 0)
 		rc = qd_subscribe(consumer->connection, &request, &subscription, error);
+	if (rc == QD_RC_NO_SUBSCRIPTION && !strstr(error->text, "did you mean"))
+		qd_error_append(error, "; give a pattern to create it");
 	if (rc != 0)
 		return rc;
+	if (request.pattern)
+		note_foreign_wildcard(request.pattern);
 	if (arguments->verbose)
 		qd_cli_note("subscribed as %s, with the queue %s",
 		            qd_subscription_name(subscription),

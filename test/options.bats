@@ -72,6 +72,9 @@ disagreements() {
 	run -66 qget -m BANK ORDERS
 	assert_output --partial '; qctl init BANK creates it'
 	qput --create ORDERS -d one
+	qput --create small </dev/null
+	touch retry.rules
+	echo '//ONLY EXEC PGM=true' >job.jcl
 	while IFS='|' read -r advice words; do
 		eval "run ! $words"
 		assert_output --partial "$advice"
@@ -82,5 +85,18 @@ disagreements() {
 		; give its full path, as PATH is /|qwork ORDERS -- no-such-program
 		starts with a typographic dash|qget ORDERS $'\u2013follow'
 		1208 for UTF-8|qput ORDERS --ccsid UTF-8
+		; the text of a message goes after -d|qpub rates/eur 1.07
+		is written body ->> '$.cents'|qbrowse ORDERS --where 'body.cents > 5'
+		; give a pattern to create it|qsub --durable audit
+		'*' matches only itself|qsub 'rates/*' -n 1 -w 0
+		'rates.#' matches only itself|qsub 'rates.#' -n 1 -w 0
+		a table follows --rules|dlqhandler retry.rules </dev/null
+		did you mean --warn?|qdepth-alert --warning 5
+		; there are init, |qctl status
+		lower case needs single quotes|qadmin -c 'DISPLAY QLOCAL(small)'
+		a value goes in parentheses|qadmin -c 'ALTER QLOCAL(ORDERS) MAXDEPTH=5'
+		most start with DEFINE|qadmin -c 'MAKE QLOCAL(NEW)'
+		goes after --set|qjob job.jcl DAY=1
+		; --check -v lists them|qjob job.jcl --restart LAST
 	END
 }

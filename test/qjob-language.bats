@@ -263,6 +263,7 @@ assert_decisions() {
 		//SYSPRINT DD QUEUE=Q|only what a step reads can be concatenated
 		//  DD DUMMY|only what a step reads can be concatenated
 		//1ST EXEC PGM=true|'1ST' cannot name a step
+		// FIRST EXEC PGM=true|a name follows the // with no blank
 		//S1 EXCE PGM=true|EXCE is not an operation; did you mean EXEC?
 		//S2 EXEC PGM=true,COND=(4,LESS)|COND: 'LESS' is not one of
 		//S3 EXEC PGM=true,COND=(4,LT,LATER)|no earlier step is called LATER

@@ -152,12 +152,17 @@ static _Noreturn void refuse_name(const char *name)
 {
 	struct qd_spelling spelling = qd_spelling_of(name);
 	const char *completion = NULL;
+	const char *stem = NULL; /* as warn is of warning */
 
 	for (struct cursor at = { 0 }; advance(&at);) {
 		qd_spelling_offer(&spelling, at.option->name);
 		if (!completion && qd_starts_with(at.option->name, name))
 			completion = at.option->name;
+		if (qd_starts_with(name, at.option->name))
+			stem = at.option->name;
 	}
+	if (!completion && !qd_spelling_nearest(&spelling))
+		completion = stem;
 	if (!completion && !qd_spelling_nearest(&spelling))
 		qd_cli_usage("there is no option --%s", name);
 	qd_cli_usage("there is no option --%s; did you mean --%s?", name,

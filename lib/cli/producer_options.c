@@ -1,6 +1,7 @@
 /* producer_options.c - the options of the tools that send messages. */
 #include "cli/producer.h"
 
+#include "base/ascii.h"
 #include "base/name.h"
 #include "cli/input.h"
 #include "format/constants.h"
@@ -303,6 +304,14 @@ static void refuse_contradictions(const struct qd_producer *producer)
 		             "both times count from the put");
 }
 
+/* As orders.txt does, and 1.07 does not. */
+static bool looks_like_path(const char *operand)
+{
+	const char *dot = strrchr(operand, '.');
+
+	return strchr(operand, '/') || (dot && !qd_is_digit(dot[1]));
+}
+
 int qd_producer_prepare(struct qd_producer *producer, const struct qd_arguments *arguments,
                         struct qd_error *error)
 {
@@ -322,7 +331,7 @@ int qd_producer_prepare(struct qd_producer *producer, const struct qd_arguments 
 		memcpy(producer->descriptor.format, QD_TEXT_FORMAT, sizeof(QD_TEXT_FORMAT));
 	for (size_t i = 0; rc == 0 && i < producer->file_count; i++) {
 		rc = qd_input_check_file(producer->files[i], error);
-		if (rc != 0 && i == 0 && !strpbrk(producer->files[i], "./"))
+		if (rc != 0 && i == 0 && !looks_like_path(producer->files[i]))
 			qd_error_append(error, "; the text of a message goes after -d");
 	}
 	return rc;

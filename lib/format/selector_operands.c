@@ -174,6 +174,10 @@ static void add_property(struct qd_selector_parser *parser, const struct qd_oper
 	if (after_prefix(name, MQMD) || after_prefix(name, "dead_letter."))
 		qd_selector_refuse(parser, operand->first.start,
 		                   "there is no field %.64s; qdeck-selector(5) lists them", name);
+	if (after_prefix(name, "body."))
+		qd_selector_refuse(parser, operand->first.start,
+		                   "a member of a JSON body is written body ->> '$.%.64s'",
+		                   after_prefix(name, "body."));
 	if (!bare)
 		bare = after_prefix(name, QD_USER_FOLDER);
 	if (bare && *bare == '\0')

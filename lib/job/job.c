@@ -250,7 +250,8 @@ int qd_job_find_step(const struct qd_job *job, const char *name, size_t *index,
 	}
 	*index = 0;
 	qd_error_set(error, QD_RC_USAGE, "%s has no step %.100s", job->name, name);
-	qd_spelling_suggest(&spelling, error);
+	if (!qd_spelling_suggest(&spelling, error))
+		qd_error_append(error, "; --check -v lists them");
 	return QD_RC_USAGE;
 }
 

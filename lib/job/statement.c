@@ -430,8 +430,8 @@ static void refuse_operation(struct reader *reader, const char *name, const char
 		qd_error_append(&error, "; with no name, a blank must follow the //");
 	else if (name[0] == '\0' && strchr(word, '='))
 		qd_error_append(&error, "; to go on here, the line before must end with a comma");
-	else if (word[0] != '\0')
-		qd_spelling_suggest(&spelling, &error);
+	else if (word[0] != '\0' && !qd_spelling_suggest(&spelling, &error) && name[0] == '\0')
+		qd_error_append(&error, "; a name follows the // with no blank");
 	qd_jcl_error(reader->job, reader->place, "%s", error.text);
 }
 

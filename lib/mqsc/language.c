@@ -204,8 +204,12 @@ static int take_verb(struct qd_mqsc_call *call, const char **verb, struct qd_err
 		qd_spelling_offer(&spelling, verbs[i].keyword);
 	qd_error_set(error, QD_RC_BAD_DATA, "%.64s%s is not a command", item->keyword,
 	             item->words ? "(...)" : "");
-	if (item->words || !qd_spelling_suggest(&spelling, error))
+	if (!item->words && qd_spelling_suggest(&spelling, error))
+		return QD_RC_BAD_DATA;
+	if (item->words || call->line > 1)
 		qd_error_append(error, "; does the line before it need a + at its end?");
+	else
+		qd_error_append(error, "; most start with DEFINE, ALTER, DISPLAY or DELETE");
 	return QD_RC_BAD_DATA;
 }
 

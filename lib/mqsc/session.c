@@ -8,6 +8,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#define SUGGESTION "did you mean "
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define SYNTAX_ERROR 8405
 #define OTHER_ERROR 8101
 #define HELD_REPORT_BYTES QD_MIB
@@ -130,6 +132,15 @@ static bool is_end(const struct qd_mqsc_command *command)
 	return strcmp(verb, "END") == 0 || strcmp(verb, "EXIT") == 0 || strcmp(verb, "QUIT") == 0;
 }
 
+/* Whoever typed the very name that is suggested needs to know why it was not found. */
+static void advise_quotes(struct qd_error *error)
+{
+	const char *suggestion = strstr(error->text, SUGGESTION);
+
+	if (suggestion && strpbrk(suggestion + strlen(SUGGESTION), LOWER_CASE))
+		qd_error_append(error, " A name in lower case needs single quotes");
+}
+
 static void carry_out(struct qd_mqsc_session *session, const struct qd_mqsc_command *command)
 {
 	struct qd_mqsc_call call = { .session = session,
@@ -144,6 +155,8 @@ static void carry_out(struct qd_mqsc_session *session, const struct qd_mqsc_comm
 		return;
 	/* What has failed has not been kept. */
 	session->idle.length = idle_length;
+	if (error.reason == QD_RC_UNKNOWN_OBJECT_NAME)
+		advise_quotes(&error);
 	if (call.checked) {
 		session->failed_count++;
 		qd_mqsc_complain(session, call.line, &error);

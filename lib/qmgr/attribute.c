@@ -103,7 +103,10 @@ static void explain_unknown_keyword(const struct qd_object_class *class, const c
 	}
 	qd_error_set(error, QD_RC_SELECTOR_ERROR, "a %s has no attribute %.64s", class->noun,
 	             keyword);
-	qd_spelling_suggest(&spelling, error);
+	if (strchr(keyword, '='))
+		qd_error_append(error, "; a value goes in parentheses, as in MAXDEPTH(5)");
+	else
+		qd_spelling_suggest(&spelling, error);
 }
 
 int qd_attribute_find(enum qd_object_type type, const char *keyword,
