@@ -73,6 +73,7 @@ disagreements() {
 	assert_output --partial '; qctl init BANK creates it'
 	qput --create ORDERS -d one
 	qput --create small </dev/null
+	qctl backup backup.gz
 	touch retry.rules
 	echo '//ONLY EXEC PGM=true' >job.jcl
 	while IFS='|' read -r advice words; do
@@ -92,6 +93,7 @@ disagreements() {
 		'rates.#' matches only itself|qsub 'rates.#' -n 1 -w 0
 		a table follows --rules|dlqhandler retry.rules </dev/null
 		did you mean --warn?|qdepth-alert --warning 5
+		; restore under a new name|qctl restore backup.gz
 		; there are init, |qctl status
 		lower case needs single quotes|qadmin -c 'DISPLAY QLOCAL(small)'
 		a value goes in parentheses|qadmin -c 'ALTER QLOCAL(ORDERS) MAXDEPTH=5'

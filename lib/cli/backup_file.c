@@ -113,6 +113,8 @@ int qd_cli_restore(const char *qmgr, const char *path, struct qd_backup_summary 
 	if (file < 0)
 		return qd_fail_errno(error, QD_RC_IO, "cannot open %s", path);
 	rc = qd_restore(qmgr, read_from_file, &file, summary, error);
+	if (rc == QD_RC_OBJECT_ALREADY_EXISTS)
+		qd_error_append(error, "; restore under a new name, or move that one away first");
 	qd_os_close(file);
 	if (rc == QD_RC_BAD_DATA) {
 		qd_error_prefix(error, "%s: ", is_standard ? "standard input" : path);
