@@ -8,8 +8,3 @@ setup_file() {
 teardown_file() {
 	nats_stop
 }
-
-teardown() {
-	common_teardown
-	nats_forget
-}
