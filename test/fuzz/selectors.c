@@ -5,7 +5,7 @@
 
 FUZZ(SEED("priority > 3 AND (region = 'north' OR NOT weight BETWEEN 1 AND 2e1)"),
      SEED("region LIKE 'n!_%' ESCAPE '!' OR region NOT IN ('a', 'it''s') OR x IS NULL"),
-     SEED("body.total * -2 >= 0x10 / weight AND body.lines[0] <> 1"),
+     SEED("(body ->> 'total') * -2 >= 0x10 / weight AND body ->> '$.lines[0]' <> 1"),
      SEED("coalesce(body ->> 'id', region) || '/' || seq"),
      SEED("JMSCorrelationID = 'a' OR Root.MQMD.Priority = 4"), SEED("{\"total\": [1e999]}"))
 {
@@ -16,7 +16,7 @@ FUZZ(SEED("priority > 3 AND (region = 'north' OR NOT weight BETWEEN 1 AND 2e1)")
 
 	if (!ACCEPTS(qd_selector_compile(input.text, &selector, &error))) {
 		REQUIRE(error.reason == QD_RC_SELECTOR_SYNTAX_ERROR);
-		REQUIRE(ACCEPTS(qd_selector_compile("body.total > 1", &selector, &error)));
+		REQUIRE(ACCEPTS(qd_selector_compile("body ->> 'total' > 1", &selector, &error)));
 	}
 	REQUIRE(ACCEPTS(qd_selector_match(selector, &message, &accept, &error)));
 	message.body = input.bytes;
