@@ -145,7 +145,7 @@ All valid MQSC commands were processed."
 	undated_json >original
 	undated_json -m COPY | diff original -
 	run cat original
-	assert_line --partial $'"descr":"a (b); c, \u2018d\u2019 +"'
+	assert_line --partial $'"descr":"a (b); c, \xe2\x80\x98d\xe2\x80\x99 +"'
 	assert_line --partial '"signer":["CN=a,O=b","CN=c"]'
 	assert_line --regexp '^\{"listener":"BARE",*"descr":""\}$'
 	assert_equal "$(grep -c '"channel":"APPS"' original)" 2

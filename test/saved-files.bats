@@ -125,16 +125,16 @@ is_refused() {
 
 @test "typographic quotes and no-break spaces are understood, or named" {
 	for reader in jcl copybook sql; do
-		sed -E "s/'(.*)'/"$'\u2018\\1\u2019/' "$reader" >in
+		sed -E "s/'(.*)'/"$'\xe2\x80\x98\\1\xe2\x80\x99/' "$reader" >in
 		run ! "read_$reader"
 		assert_output --partial 'typographic quote'
 	done
 	for reader in jsonl schema; do
-		sed $'s/"/\u201c/' "$reader" >in
+		sed $'s/"/\xe2\x80\x9c/' "$reader" >in
 		run ! "read_$reader"
 		assert_output --partial 'typographic quote'
 	done
-	sed $'s/SELECT /SELECT\u00a0/' sql >in
+	sed $'s/SELECT /SELECT\xc2\xa0/' sql >in
 	run ! read_sql
 	assert_output --partial 'no-break space'
 }
