@@ -276,15 +276,19 @@ assert_control() {
 	triggered '' 'mkdir alone || touch overlap; qget -n 2 JOBS >>got; rmdir alone'
 	background qtrigger --follow
 	background qtrigger --follow
-	seq 120 | xargs -P 4 -n 1 qput JOBS -d
+	count=120
+	if is_sanitized; then count=24; fi
+	seq $count | xargs -P 4 -n 1 qput JOBS -d
 	wait_until depth_is JOBS 0
-	assert_equal "$(sort -n got)" "$(seq 120)"
+	assert_equal "$(sort -n got)" "$(seq $count)"
 	assert [ ! -e overlap ]
 }
 
 @test "with no sweeps, puts and closes alone leave a trigger for whatever remains" {
 	triggered '' :
-	for round in $(seq 25); do
+	rounds=25
+	if is_sanitized; then rounds=5; fi
+	for round in $(seq $rounds); do
 		qput JOBS -d first
 		qget -f jsonl $INITQ >/dev/null
 		qget JOBS >/dev/null &
