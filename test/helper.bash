@@ -29,9 +29,12 @@ ROOT=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)
 BUILD=$(realpath -m "${QDECK_BUILD:-$ROOT/build}")
 export ROOT BUILD TESTDATA=$ROOT/testdata
 
+# Now, since bash expands $'\u...' as it reads a test.
+export LC_ALL=C.UTF-8
+
 common_setup() {
 	unset "${!QDECK_@}" XDG_DATA_HOME MAKEFLAGS MAKELEVEL
-	export PATH=$BUILD/bin:$PATH LC_ALL=C.UTF-8 TZ=UTC
+	export PATH=$BUILD/bin:$PATH TZ=UTC
 	export HOME=$BATS_TEST_TMPDIR/home QDECK_HOME=$BATS_TEST_TMPDIR/qdeck
 	# Else ASan reads the clock inside malloc, which under faketime(1) calls malloc and hangs.
 	export ASAN_OPTIONS=${ASAN_OPTIONS:+$ASAN_OPTIONS:}allocator_release_to_os_interval_ms=-1

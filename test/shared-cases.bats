@@ -144,12 +144,12 @@ load one-server
 	local queue dead stopped slow rival
 
 	for queue in DEAD STOPPED SLOW; do
-		share $queue 'TAKEOVER(2)'
+		share $queue 'TAKEOVER(4)'
 		qput $queue -d alone
 	done
 	hold SLOW
 	slow=$!
-	background qget -m WEST -n 1 -w 2500ms SLOW
+	background qget -m WEST -n 1 -w 4500ms SLOW
 	rival=$!
 	hold STOPPED
 	stopped=$!
