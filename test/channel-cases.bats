@@ -1,5 +1,5 @@
 # Channels on one server: what arrives, what does not, and what the servers may lose.
-# passes: plain
+# passes: plain, for speed
 load helper
 load nats
 load channels

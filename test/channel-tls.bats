@@ -1,5 +1,5 @@
 # The steps of qdeck-cluster(7), with TLS.  nats.bats has what TLS refuses.
-# passes: plain
+# passes: plain, for speed
 load helper
 load nats
 load channels

@@ -1,5 +1,5 @@
 # Four members on three real servers, while members and servers are lost.
-# passes: plain
+# passes: plain, for speed
 load helper
 load nats
 load channels

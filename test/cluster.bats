@@ -1,5 +1,5 @@
 # Clusters on one real server.  cluster-failover.bats has the loss of members and of servers.
-# passes: plain
+# passes: plain, for speed
 load helper
 load nats
 load channels

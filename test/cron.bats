@@ -1,5 +1,5 @@
 # The tools work in cron's bare environment, for a user who is not root, as the manuals say.
-# passes: plain
+# passes: plain, for speed
 load helper
 
 SOMEONE=61003 # has no entry in /etc/passwd, and so no home

@@ -89,3 +89,15 @@ make_test() {
 	WAIT_SECONDS=0 run -1 wait_until false
 	assert_output --partial 'gave up waiting until: false'
 }
+
+@test "a file that is plain only for speed is sanitized too in a thorough run" {
+	bats_test slow true
+	bats_test pointless true
+	echo '# passes: plain, for speed' >>test/slow.bats
+	echo '# passes: plain' >>test/pointless.bats
+	PASSES='plain sanitize' run -0 test/run test/{slow,pointless}.bats
+	assert_line '2 passed, 0 failed'
+	PASSES='plain sanitize' THOROUGH=1 run -0 test/run test/{slow,pointless}.bats
+	assert_line --regexp '^sanitize +test/slow\.bats'
+	assert_line '3 passed, 0 failed'
+}

@@ -1,6 +1,6 @@
 # A channel and a shared queue on three servers, while each of their parts is killed.  One server
 # leads both streams, so that they sit out one election.  `make torture-nats` does it at length.
-# passes: plain
+# passes: plain, for speed
 load helper
 load nats
 load channels

@@ -1,5 +1,5 @@
 # qsql --project: read models, snapshots, rebuilding, and going back in time.
-# passes: plain
+# passes: plain, for speed
 load helper
 load sql
 

@@ -1,5 +1,5 @@
 # qcapture table under kill -9.  `make torture-capture` sets KILLS to 1,000.
-# passes: plain
+# passes: plain, for speed
 load helper
 load capture
 load sql

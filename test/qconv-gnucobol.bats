@@ -1,5 +1,5 @@
 # A real GnuCOBOL program and qconv write the same bytes, and each reads what the other wrote.
-# passes: plain
+# passes: plain, for speed
 load helper
 
 # Clauses, the value that the program moves in, and the JSON if that is spelled otherwise.

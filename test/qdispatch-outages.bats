@@ -1,5 +1,5 @@
 # qdispatch: workers that grow and fall, outages, shortages and kills.
-# passes: plain
+# passes: plain, for speed
 # shellcheck disable=SC2016,SC2154
 load helper
 load dispatch

@@ -1,5 +1,5 @@
 # qdispatch: setting and displaying destinations, commands and files, and when a run ends.
-# passes: plain
+# passes: plain, for speed
 # shellcheck disable=SC2016,SC2154
 load helper
 load dispatch

@@ -1,5 +1,5 @@
 # The nightly job and the transfer saga of testdata/, with a failure and a kill at every step.
-# passes: plain
+# passes: plain, for speed
 #
 # The kills come at each of qjob's syncs in turn, and as each program has done its work.
 load helper

@@ -1,5 +1,5 @@
 # Sagas side by side, killed at random and recovered at once.  `make torture-jobs` runs it long.
-# passes: plain
+# passes: plain, for speed
 # shellcheck disable=SC2154 # the helper has tracked_pids
 load helper
 load qjob

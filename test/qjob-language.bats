@@ -1,6 +1,6 @@
 # The language of qjob(5): how statements are read, and which steps they make run.
 # The fuzz target takes the parser through the sanitizers.
-# passes: plain
+# passes: plain, for speed
 # shellcheck disable=SC2016,SC2154 # dollars are for the jobs, and bats sets stderr
 load helper
 load qjob

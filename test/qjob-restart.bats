@@ -1,5 +1,5 @@
 # Runs that are killed, resumed, restarted, compensated, listed and forgotten.
-# passes: plain
+# passes: plain, for speed
 # shellcheck disable=SC2016 # dollars are for the jobs
 load helper
 load qjob

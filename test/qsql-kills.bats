@@ -1,5 +1,5 @@
 # qsql under kill -9 at random moments.  `make torture-qsql` sets KILLS to 1,000 for each test.
-# passes: plain
+# passes: plain, for speed
 load helper
 load sql
 

@@ -1,5 +1,5 @@
 # qsql: applying messages, --query, and units of work in doubt.
-# passes: plain
+# passes: plain, for speed
 load helper
 load sql
 

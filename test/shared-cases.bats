@@ -1,5 +1,5 @@
 # Shared queues on one server: what they keep, refuse and hand on.
-# passes: plain
+# passes: plain, for speed
 load helper
 load nats
 load shared
