@@ -164,9 +164,9 @@ part() {
 
 @test "a receiver publishes and puts only where its MCAUSER may" {
 	join A "DEFINE TOPIC(T) TOPICSTR('t') @" 'DEFINE QLOCAL(PAY) @' "DEFINE SUB(S) TOPICSTR('t') DEST(PAY)" \
-		"SET AUTHREC PROFILE(T) OBJTYPE(TOPIC) PRINCIPAL('nobody') AUTHADD(SUB)" \
-		"SET AUTHREC PROFILE(PAY) OBJTYPE(QUEUE) PRINCIPAL('nobody') AUTHADD(GET)"
-	alter_receiver A "MCAUSER('nobody')"
+		"SET AUTHREC PROFILE(T) OBJTYPE(TOPIC) PRINCIPAL('61001') AUTHADD(SUB)" \
+		"SET AUTHREC PROFILE(PAY) OBJTYPE(QUEUE) PRINCIPAL('61001') AUTHADD(GET)"
+	alter_receiver A "MCAUSER('61001')"
 	join B
 	turn
 	qpub -m B t -d x
