@@ -110,6 +110,12 @@ backouts() {
 	seq 2 | qput --create JOBS
 	run -69 qwork -j 2 JOBS -- ./missing
 	assert_output 'qwork: cannot run ./missing: No such file or directory'
+	printf '#!/bin/sh\r\n' >script
+	run -69 qwork JOBS -- ./script
+	assert_output --partial 'chmod +x'
+	chmod +x script
+	run -69 qwork JOBS -- ./script
+	assert_output --partial '#! line ends in CRLF'
 	assert_equal "$(backouts JOBS)" '1:0 2:0 '
 }
 

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -204,13 +205,20 @@ int qd_process_start(struct qd_process *process, char *const command[], char *co
 /* cron and systemd give a shorter PATH than a login does, so the error shows it. */
 static int fail_to_run(const char *program, struct qd_error *error)
 {
-	bool is_absent = errno == ENOENT;
 	const char *path = getenv("PATH");
+	int cause = errno;
+	struct stat file;
+	bool is_there = strchr(program, '/') && stat(program, &file) == 0 && S_ISREG(file.st_mode);
 
+	errno = cause;
 	qd_error_set_errno(error, QD_RC_UNAVAILABLE, "cannot run %s", program);
-	if (!is_absent)
+	if (cause == EACCES && is_there && !(file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+		qd_error_append(error, "; make it executable, with chmod +x");
+	if (cause != ENOENT)
 		return QD_RC_UNAVAILABLE;
-	if (strchr(program, ' '))
+	if (is_there)
+		qd_error_append(error, "; its interpreter is missing, or its #! line ends in CRLF");
+	else if (strchr(program, ' '))
 		qd_error_append(error, "; give its words apart, or run it with sh -c");
 	else if (!strchr(program, '/'))
 		qd_error_append(error, "; give its full path, as PATH is %.120s",
