@@ -39,13 +39,20 @@ int qd_database_begin(struct qd_database *database, struct qd_error *error);
 /*
  * Commits the transaction and the connection's unit of work: both or neither, whatever is killed.
  * Failure is as for qd_commit.  A unit that a dead process leaves half done is settled, as its
- * database says, by the next to use one of its queues.  The database is free before the puts are in
- * place, so writers whose messages must keep the order of their transactions need a qd_lock.
+ * database says, by the next to use one of its queues.
  */
 int qd_database_commit(struct qd_database *database, struct qd_error *error);
 
 /* Leaves the connection's unit of work as it is. */
 void qd_database_roll_back(struct qd_database *database);
+
+/*
+ * A commit frees the database before its puts are in place.  Writers whose messages must keep the
+ * order of their transactions take a turn before qd_database_begin, and end it after the commit.
+ * It waits as for the database's own lock, and then fails with QD_RC_OBJECT_IN_USE.
+ */
+int qd_database_take_turn(struct qd_database *database, struct qd_error *error);
+void qd_database_end_turn(struct qd_database *database);
 
 /* A unit between the two phases of its commit.  It holds what it got, and its puts are hidden. */
 struct qd_undecided {

@@ -13,7 +13,6 @@
 #include "capture/relay.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/os.h"
 #include "base/pacer.h"
 #include "capture/emitter.h"
@@ -31,8 +30,6 @@
 #define POLL_MS 50
 #define BLOCKED_POLL_MS 250
 #define WORK_PER_REST 4
-#define TURN_WAIT_MS 60000
-#define TURN_LOCK "qcapture table "
 #define NUMBER_TEXT_BYTES 40
 
 struct relaying {
@@ -44,7 +41,6 @@ struct relaying {
 	size_t trigger_count;
 	struct qd_buffer known; /* the bindings' names, as a list in SQL */
 	struct qd_buffer answer;
-	char turn[sizeof(TURN_LOCK "0123456789abcdef")];
 
 	/* Of the change in hand. */
 	struct qd_buffer names;
@@ -215,36 +211,6 @@ static int emit_changes(struct relaying *relaying, uint64_t limit, uint64_t *cou
 	return rc;
 }
 
-static int refuse_if_ours(void *path, const struct qd_undecided *unit, struct qd_error *error)
-{
-	if (strcmp(unit->database, path) != 0)
-		return 0;
-	return qd_fail(error, QD_RC_OUTCOME_PENDING,
-	               "an earlier unit of work with %.200s is undecided; see DISPLAY CONN",
-	               unit->database);
-}
-
-/* Y4.  Unlock even after a failure. */
-static int await_turn(struct relaying *relaying, struct qd_error *error)
-{
-	struct qd_connection *connection = relaying->relay->connection;
-	const char *path = qd_sqlite.sqlite3_db_filename(handle_of(relaying), "main");
-	int64_t deadline = qd_deadline_after(TURN_WAIT_MS);
-	int rc;
-
-	(void)snprintf(relaying->turn, sizeof(relaying->turn), TURN_LOCK "%016" PRIx64,
-	               qd_wide_hash(qd_bytes_of(path)));
-	rc = qd_lock(connection, relaying->turn, TURN_WAIT_MS, error);
-	while (rc == 0) {
-		rc = qd_undecided_each(connection, refuse_if_ours, (void *)path, error);
-		if (rc != QD_RC_OUTCOME_PENDING || qd_deadline_left_ms(deadline) == 0)
-			break;
-		qd_os_sleep(QD_NS_PER_MS);
-		rc = relaying->relay->check_stop(error);
-	}
-	return rc;
-}
-
 /* Y1 */
 static int move_batch(struct relaying *relaying, uint64_t limit, uint64_t *count,
                       struct qd_error *error)
@@ -252,10 +218,11 @@ static int move_batch(struct relaying *relaying, uint64_t limit, uint64_t *count
 	struct qd_database *database = relaying->outbox.database;
 	struct qd_error obstacle = { 0 };
 	int64_t last_id = 0;
-	int rc = await_turn(relaying, error);
+	int rc = qd_database_take_turn(database, error); /* Y4 */
 
-	if (rc == 0)
-		rc = qd_database_begin(database, error);
+	if (rc != 0)
+		return rc;
+	rc = qd_database_begin(database, error);
 	if (rc == 0)
 		obstacle.reason = emit_changes(relaying, limit, count, &last_id, &obstacle);
 	if (rc == 0 && *count > 0 && qd_reason_is_refusal(obstacle.reason)) {
@@ -266,7 +233,7 @@ static int move_batch(struct relaying *relaying, uint64_t limit, uint64_t *count
 	}
 	qd_database_roll_back(database);
 	qd_emitter_back_out(&relaying->emitter, QD_EVENTS_COME_AGAIN);
-	qd_unlock(relaying->relay->connection, relaying->turn);
+	qd_database_end_turn(database);
 	if (rc != 0 || obstacle.reason == 0)
 		return rc;
 	*error = obstacle;

@@ -2,26 +2,18 @@
  * query.c - turn rows into messages.
  *
  * Q1  A row that JSON cannot carry exactly fails the whole query.
- * Q2  Rows arrive in the order of their transactions.  The database is free before a unit's puts
- *     are in place, so queries take turns under a lock that lasts until they are.
+ * Q2  Rows arrive in the order of their transactions.
  */
 #include "sql/query.h"
 
-#include "base/clock.h"
-#include "base/os.h"
 #include "format/descriptor.h"
 #include "format/escape.h"
 #include "format/json_writer.h"
-#include "sql/statements.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #define BATCH_BYTES (256 * QD_KIB)
 #define STEPS_PER_CHECK 100000 /* of SQLite's machine */
-#define TURN_LOCK "qsql query "
-#define TURN_NAME_BYTES sizeof(TURN_LOCK "0123456789abcdef")
-#define SETTLING_PAUSE_MS 20
 
 struct putting {
 	struct qd_query *query;
@@ -166,65 +158,13 @@ static int put_and_commit(struct qd_query *query, struct qd_error *error)
 	return rc;
 }
 
-/* ---- Taking turns (Q2) ---- */
-
-static int fail_if_ahead(void *context, const struct qd_undecided *unit, struct qd_error *error)
-{
-	const struct qd_query *query = context;
-	const char *path = qd_sqlite.sqlite3_db_filename(query->script->database, "main");
-
-	if (!unit->obstacle || strcmp(unit->database, path) != 0)
-		return 0;
-	for (size_t i = 0; i < unit->queue_count; i++)
-		if (strcmp(unit->queues[i], qd_queue_name(query->queue)) == 0)
-			return qd_fail(error, QD_RC_OBJECT_IN_USE,
-			               "an earlier unit of work on %s is in doubt (%.300s); "
-			               "DISPLAY CONN(*) in qadmin shows it",
-			               unit->queues[i], unit->obstacle);
-	return 0;
-}
-
-/* A query that died in its turn may have committed, and somebody else may be settling it. */
-static int settle_earlier(struct qd_query *query, int64_t deadline, struct qd_error *error)
-{
-	for (;;) {
-		int rc = qd_undecided_each(query->connection, fail_if_ahead, query, error);
-
-		if (rc != QD_RC_OBJECT_IN_USE || qd_deadline_left_ms(deadline) == 0)
-			return rc;
-		qd_os_sleep(SETTLING_PAUSE_MS * QD_NS_PER_MS);
-		if (query->check_stop(error) != 0)
-			return error->reason;
-	}
-}
-
-/* It waits for as long as it would for the database's own lock. */
-static int await_turn(struct qd_query *query, char turn[TURN_NAME_BYTES], struct qd_error *error)
-{
-	struct qd_sql sql = { .database = query->script->database, .error = error };
-	int64_t identity = 0;
-	int64_t wait_ms = 0;
-	int rc;
-
-	(void)qd_sql_numbers(&sql, &identity, 1, "SELECT identity FROM qdeck_identity");
-	(void)qd_sql_numbers(&sql, &wait_ms, 1, "PRAGMA busy_timeout");
-	if (sql.rc != 0)
-		return sql.rc;
-	(void)snprintf(turn, TURN_NAME_BYTES, TURN_LOCK "%016" PRIx64, (uint64_t)identity);
-	rc = qd_lock(query->connection, turn, wait_ms, error);
-	if (rc == QD_RC_OBJECT_IN_USE)
-		return qd_fail(error, rc, "another query still has the database; try again later");
-	return rc != 0 ? rc : settle_earlier(query, qd_deadline_after(wait_ms), error);
-}
-
 int qd_query_put_rows(struct qd_query *query, struct qd_error *error)
 {
-	char turn[TURN_NAME_BYTES] = "";
-	int rc = await_turn(query, turn, error);
+	int rc = qd_database_take_turn(query->database, error); /* Q2 */
 
-	if (rc == 0)
-		rc = put_and_commit(query, error);
-	if (turn[0] != '\0')
-		qd_unlock(query->connection, turn);
+	if (rc != 0)
+		return rc;
+	rc = put_and_commit(query, error);
+	qd_database_end_turn(query->database);
 	return rc;
 }
