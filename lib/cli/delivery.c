@@ -20,7 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define WRITE_BYTES (128 * QD_KIB) /* stays in the processor's cache */
+#define WRITE_BYTES (256 * QD_KIB) /* stays in the processor's cache */
 #define NAMED_MAX 20
 
 struct delivery {

@@ -8,8 +8,7 @@
 #include "store/runs.h"
 #include "store/unit.h"
 
-/* So little stays in the processor's cache while it is checked, decoded and written out. */
-#define BATCH_BYTES (256 * QD_KIB)
+#define BATCH_BYTES QD_MIB
 
 /* Reading over a gap this small is cheaper than another read. */
 #define GAP_BYTES (2 * QD_KIB)

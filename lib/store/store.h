@@ -202,7 +202,7 @@ typedef int qd_store_filter(void *context, const struct qd_stored *message, bool
 
 struct qd_selection {
 	enum qd_fetch_scope scope;
-	size_t max_count; /* at least 1.  A batch also ends at about 256 KiB. */
+	size_t max_count; /* at least 1.  A batch also ends at about 1 MiB. */
 	struct qd_id id;  /* zeros: any */
 	struct qd_bytes keys[QD_KEY_FIELD_COUNT]; /* empty: any */
 	uint64_t seq;                             /* 0: any */
