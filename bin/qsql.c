@@ -258,7 +258,6 @@ static int put_rows(const struct qd_arguments *arguments, struct qd_error *error
 		             error);
 	if (rc != 0)
 		return rc;
-	query.connection = consumer.connection;
 	query.database = database;
 	qd_cli_busy("running the query");
 	rc = qd_query_put_rows(&query, error);

@@ -6,7 +6,6 @@
 #include "sql/script.h"
 
 struct qd_query {
-	struct qd_connection *connection;
 	struct qd_database *database;
 	struct qd_script *script; /* compiled for no message */
 	struct qd_queue *queue;   /* open for output */
