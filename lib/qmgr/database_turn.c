@@ -60,9 +60,11 @@ static int await_earlier(struct qd_database *database, int64_t deadline, struct 
 int qd_database_take_turn(struct qd_database *database, struct qd_error *error)
 {
 	struct qd_store *store = database->connection->store;
-	int64_t wait_ms = qd_store_patience_ms(store);
-	int rc = qd_store_lock(store, lock_of(database).text, wait_ms, error);
+	int64_t wait_ms = 0;
+	int rc = qd_database_query(database, "PRAGMA busy_timeout", 0, &wait_ms, error);
 
+	if (rc == 0)
+		rc = qd_store_lock(store, lock_of(database).text, wait_ms, error);
 	if (rc == QD_RC_OBJECT_IN_USE)
 		return qd_fail(error, rc, "another writer still has the database; try again later");
 	if (rc != 0)

@@ -16,6 +16,7 @@ static struct {
 static struct qd_library hook_library = QD_LIBRARY("libsqlite3.so.0", HOOK_FUNCTIONS, &hooks);
 
 struct asker {
+	struct qd_connection *connection;
 	struct qd_query query;
 	struct qd_script script;
 };
@@ -32,10 +33,10 @@ static void arrive(struct asker *asker)
 	sqlite3 *handle;
 
 	*asker = (struct asker){ .query = { .script = &asker->script, .check_stop = never_stop } };
-	CHECK_OK(qd_connect("BANK", QD_CONNECT_CREATE, &query->connection, &error));
-	CHECK_OK(qd_open(query->connection, "ROWS", QD_OPEN_CREATE | QD_OPEN_INPUT | QD_OPEN_OUTPUT,
+	CHECK_OK(qd_connect("BANK", QD_CONNECT_CREATE, &asker->connection, &error));
+	CHECK_OK(qd_open(asker->connection, "ROWS", QD_OPEN_CREATE | QD_OPEN_INPUT | QD_OPEN_OUTPUT,
 	                 &query->queue, &error));
-	CHECK_OK(qd_database_open(query->connection, "books.db", &query->database, &error));
+	CHECK_OK(qd_database_open(asker->connection, "books.db", &query->database, &error));
 	handle = qd_database_handle(query->database);
 	CHECK_OK(qd_sqlite_run(handle, SET_UP, &error));
 	CHECK_OK(qd_script_compile(&asker->script, handle,
@@ -46,7 +47,7 @@ static void leave(struct asker *asker)
 {
 	qd_script_free(&asker->script);
 	qd_database_close(asker->query.database);
-	qd_disconnect(asker->query.connection);
+	qd_disconnect(asker->connection);
 }
 
 static int signal_self(void *number, sqlite3 *handle, const char *name, int pages)
